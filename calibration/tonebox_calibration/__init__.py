@@ -1,0 +1,1 @@
+"""Transducers, reference levels, signal measurement, and from readings to a calibration."""

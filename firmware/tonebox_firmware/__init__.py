@@ -1,0 +1,1 @@
+"""The MicroPython program on the box."""

@@ -1,0 +1,1 @@
+"""The emulated box, simulated listeners and conformance checks."""

@@ -1,0 +1,3 @@
+from tonebox.cli.main import main
+
+raise SystemExit(main())

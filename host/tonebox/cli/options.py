@@ -1,0 +1,19 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+
+import click
+
+INPUT_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+OUTPUT_FILE = click.Path(dir_okay=False, path_type=Path)
+
+port_option = click.option(
+    "--port", help="A device, a pyserial URL, or `emulator`. Without it, the attached box is found."
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON alone.")
+person_option = click.option("--person", help="The ID of the person in the records; a new ID is added.")
+resume_option = click.option(
+    "--resume", type=int, metavar="TEST", help="Go on with an unfinished test, with its own settings."
+)
+report_option = click.option("--report", type=OUTPUT_FILE, help="Write the report here (.html or .pdf).")
+seed_option = click.option("--seed", type=click.IntRange(min=0), help="Makes the random choices repeatable.")
