@@ -1,0 +1,97 @@
+"""Audiometric earphones: their reference levels, and what masking needs to know of them.
+
+Reference levels are the ISO 389 values as quoted in makers' manuals, 29 CFR 1910.95 and openMHA.
+"""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+Style = Literal["supra-aural", "circumaural", "insert"]
+
+
+@dataclass(frozen=True)
+class Transducer:
+    """reference_db_spl: dB SPL in `coupler` at 0 dB HL, by Hz. A missing frequency is never interpolated."""
+
+    name: str
+    coupler: str
+    style: Style
+    reference_db_spl: Mapping[int, float]
+
+
+def _levels(*levels_db_spl: float | None) -> dict[int, float]:
+    frequencies_hz = (125, 250, 500, 750, 1000, 1500, 2000, 3000, 4000, 6000, 8000)
+    return {f: level for f, level in zip(frequencies_hz, levels_db_spl, strict=True) if level is not None}
+
+
+_HDA_200 = _levels(30.5, 18.0, 11.0, 6.0, 5.5, 5.5, 4.5, 2.5, 9.5, 17.0, 17.5)
+TRANSDUCERS = (
+    Transducer(
+        "TDH-39",
+        "IEC 60318-3",
+        "supra-aural",
+        _levels(45.0, 25.5, 11.5, 7.5, 7.0, 6.5, 9.0, 10.0, 9.5, 15.5, 13.0),
+    ),
+    Transducer(
+        "TDH-49/50",
+        "IEC 60318-3",
+        "supra-aural",
+        _levels(None, None, 13.5, None, 7.5, None, 11.0, 9.5, 10.5, 13.5, None),
+    ),
+    Transducer(
+        "DD45",
+        "IEC 60318-3",
+        "supra-aural",
+        _levels(47.5, 27.0, 13.0, None, 6.0, 8.0, 8.0, 8.0, 9.0, 20.5, 12.0),
+    ),
+    Transducer(
+        "HDA 280",
+        "IEC 60318-3",
+        "supra-aural",
+        _levels(38.5, 25.0, 13.0, 9.0, 7.5, 9.5, 8.0, 6.5, 9.5, 19.0, 18.0),
+    ),
+    Transducer("HDA 200", "IEC 60318-1", "circumaural", _HDA_200),
+    Transducer("DD450", "IEC 60318-1", "circumaural", _HDA_200),
+    Transducer(
+        "DD65v2",
+        "IEC 60318-1",
+        "circumaural",
+        _levels(30.5, 17.0, 8.0, 5.5, 4.5, 2.5, 2.5, 2.0, 9.5, 21.0, 21.0),
+    ),
+    Transducer(
+        "ER-3A",
+        "IEC 60318-5 (HA-2 rigid tube)",
+        "insert",
+        _levels(26.0, 14.0, 5.5, 2.0, 0.0, 2.0, 3.0, 3.5, 5.5, 2.0, 0.0),
+    ),
+)
+
+
+def find_transducer(name: str) -> Transducer | None:
+    """The known earphone of this name, whatever its letter case, spaces and hyphens."""
+    wanted = _plain(name)
+    wanted = "tdh4950" if wanted in ("tdh49", "tdh50") else wanted
+    return next((transducer for transducer in TRANSDUCERS if _plain(transducer.name) == wanted), None)
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\W_]", "", name).casefold()
+
+
+def interaural_attenuation_db(name: str) -> int:
+    """The least that a tone loses in crossing the head. An unknown earphone gets the lower figure."""
+    transducer = find_transducer(name)
+    return 50 if transducer and transducer.style == "insert" else 40
+
+
+def masker_offset_db(frequency_hz: float) -> int:
+    """What to add to a tone's reference level to get that of a third-octave masker (ISO 389-4).
+
+    The noise must put 4 dB more than the tone into the ear's critical band, and above 500 Hz some of
+    it falls outside that band.
+    """
+    if frequency_hz <= 500:
+        return 4
+    return 6 if 1000 <= frequency_hz <= 3150 else 5
