@@ -1,0 +1,48 @@
+"""The level rules that every loudness procedure obeys, for one ear."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from tonebox.loudness.trials import TOO_LOUD_CU, Trial
+
+STEP_UP_DB = 10  # the most that a tone may lie above one that was borne
+SLIP_DB = 20  # a "too loud" this far below a tone that was borne is a slip of the finger
+BELOW_TOO_LOUD_DB = 1
+_CLEARLY_HEARD_CU = 20  # a tone that was barely heard says nothing about other frequencies
+
+
+class LevelRules:
+    """`highest_db_spl` holds the highest level allowed now at each of `frequencies_hz`."""
+
+    def __init__(self, max_level_db_spl: Mapping[float, float], start_level_db_spl: float) -> None:
+        self.frequencies_hz = tuple(max_level_db_spl)
+        self._maximum_db_spl = np.array(list(max_level_db_spl.values()), float)
+        self._opened_db_spl = np.full(len(self.frequencies_hz), float(start_level_db_spl))
+        self._borne_db_spl = np.full(len(self.frequencies_hz), -np.inf)
+        self._too_loud_db_spl: list[set[float]] = [set() for _ in self.frequencies_hz]
+        self._barred_db_spl = np.full(len(self.frequencies_hz), np.inf)
+        self._update()
+
+    def highest_at(self, frequency_hz: float) -> float:
+        """In dB SPL. After "too loud" at the softest level it lies below every level that can be played."""
+        return float(self.highest_db_spl[self.frequencies_hz.index(frequency_hz)])
+
+    def add(self, trial: Trial) -> None:
+        here, level = self.frequencies_hz.index(trial.frequency_hz), trial.level_db_spl
+        if trial.cu == TOO_LOUD_CU:
+            self._too_loud_db_spl[here].add(level)
+        else:
+            self._borne_db_spl[here] = max(self._borne_db_spl[here], level)
+            ratio = np.array(self.frequencies_hz) / trial.frequency_hz
+            opens = (ratio >= 0.5) & (ratio <= 2) if trial.cu >= _CLEARLY_HEARD_CU else ratio == 1
+            self._opened_db_spl[opens] = np.maximum(self._opened_db_spl[opens], level + STEP_UP_DB)
+        meant = [x for x in self._too_loud_db_spl[here] if x + SLIP_DB > self._borne_db_spl[here]]
+        self._barred_db_spl[here] = min(meant, default=np.inf)
+        self._update()
+
+    def _update(self) -> None:
+        limits = [self._maximum_db_spl, self._opened_db_spl, self._barred_db_spl - BELOW_TOO_LOUD_DB]
+        self.highest_db_spl: np.ndarray = np.min(limits, axis=0)
