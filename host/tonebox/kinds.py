@@ -59,6 +59,7 @@ class Kind(ABC):
     instructions: str  # read to the listener before the test
     seconds_per_tone: float  # with its gap and answer, for showing the time left
     stop_answer: Any = None  # what Stop means once a sound has begun, if anything
+    answer_column: str = "answer"  # its name in an exported table
 
     @abstractmethod
     def prepare(self, settings: Settings, calibration: Calibration | None) -> Settings:
@@ -95,6 +96,17 @@ class Kind(ABC):
     @abstractmethod
     def report(self, record: Record) -> Report:
         """The body of the report. `tonebox.reports` adds who, when, which box, and the notices."""
+
+    def rows(self, record: Record) -> list[dict[str, Any]]:
+        """One row for each answered trial, for a CSV export. `tonebox.exports` adds who and when."""
+        return [
+            {
+                **trial.stimulus,
+                self.answer_column: trial.answer,
+                "reaction_ms": trial.response.get("reaction_ms"),
+            }
+            for trial in record.answered
+        ]
 
 
 def kind_named(name: str) -> Kind:

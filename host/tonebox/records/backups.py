@@ -1,0 +1,86 @@
+"""Backing the records up, and restoring them."""
+
+import datetime
+import sqlite3
+import tempfile
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+from tonebox.files import replacing
+from tonebox.records.database import DamagedRecordsError, explained, records_path, version_of
+from tonebox.records.store import Records
+from tonebox_shared.errors import InputError
+
+
+def back_up(target: str | Path, path: str | Path | None = None) -> None:
+    """Write a checked copy of the records at `path` (default: the user's), even while a test runs."""
+    source = records_path(path)
+    if not source.exists():
+        raise InputError(f"there are no records at {source} yet")
+    if Path(target).exists() and source.samefile(target):
+        raise InputError(f"{target} is the records file itself: choose another name")
+    with Records(source), replacing(target) as draft:
+        _copy(source, draft)
+        _check(draft, source)
+
+
+def restore(backup: str | Path, path: str | Path | None = None) -> Path | None:
+    """Put a backup in place of the records. Gives the file that keeps what was replaced, if anything was."""
+    backup, target = Path(backup).absolute(), records_path(path)
+    _check(backup, backup)
+    if not target.exists():
+        Records(target).close()
+        _copy(backup, target)
+        return None
+    if backup.samefile(target):
+        raise InputError(f"{backup} is the records file itself: choose a backup")
+    with ExitStack() as stack:
+        try:
+            records = stack.enter_context(Records(target))
+            for test in records.tests():
+                if test.status in ("running", "paused"):
+                    with records.claim(test.id):  # refuses while another program runs it
+                        pass
+            _check(target, target)
+        except DamagedRecordsError:
+            stack.close()
+            kept = target.replace(_place_to_keep(target))
+            Records(target).close()
+        else:
+            kept = _place_to_keep(target)
+            back_up(kept, target)
+    _copy(backup, target)
+    return kept
+
+
+def kept_copies(path: str | Path | None = None) -> list[Path]:
+    """The files that `restore` has set aside."""
+    return sorted(records_path(path).parent.glob("replaced-*.sqlite"))
+
+
+def _place_to_keep(target: Path) -> Path:
+    prefix = f"replaced-{datetime.datetime.now():%Y-%m-%d-%H%M%S}-"
+    with tempfile.NamedTemporaryFile(dir=target.parent, prefix=prefix, suffix=".sqlite") as file:
+        return Path(file.name)
+
+
+def _read_only(path: Path) -> closing[sqlite3.Connection]:
+    # An empty authority, so that a Windows network path is not taken for a host name.
+    location = (
+        path.as_uri().replace("file://", "file:////", 1) if path.drive.startswith("\\\\") else path.as_uri()
+    )
+    return closing(sqlite3.connect(f"{location}?mode=ro", uri=True))
+
+
+def _copy(source: Path, target: Path) -> None:
+    """In one transaction, so that other programs see the old records or the new."""
+    with explained(target), _read_only(source) as reading, closing(sqlite3.connect(target)) as writing:
+        reading.backup(writing)
+
+
+def _check(path: Path, shown_as: Path) -> None:
+    with explained(shown_as), _read_only(path) as connection:
+        if not version_of(connection, shown_as):
+            raise DamagedRecordsError(f"{shown_as} is empty: choose another file")
+        if connection.execute("PRAGMA integrity_check").fetchall() != [("ok",)]:
+            raise DamagedRecordsError(f"{shown_as} is damaged: use an earlier backup")

@@ -1,0 +1,122 @@
+"""The SQLite file: where it is, who may read it, its version, and transactions."""
+
+import os
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Self
+
+from tonebox.records.schema import APPLICATION_ID, MIGRATIONS
+from tonebox_shared.errors import InputError
+
+_WAIT_FOR_OTHERS_S = 30
+
+
+class DamagedRecordsError(InputError):
+    """The file is not, or no longer, a file of records."""
+
+
+def home_folder() -> Path:
+    """TONEBOX_HOME, or else the user's data folder. It may not exist yet."""
+    if home := os.environ.get("TONEBOX_HOME"):
+        return Path(home).expanduser()
+    import platformdirs
+
+    return platformdirs.user_data_path("tonebox", appauthor=False)
+
+
+def records_path(path: str | Path | None = None) -> Path:
+    return Path(path or home_folder() / "records.sqlite").absolute()
+
+
+@contextmanager
+def explained(path: Path) -> Iterator[None]:
+    """Turn SQLite's failures into one line with a remedy."""
+    try:
+        yield
+    except sqlite3.DatabaseError as error:
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+            raise DamagedRecordsError(
+                f"{path} is damaged or holds no tonebox records: use a backup, with `tonebox restore`"
+            ) from error
+        if code == sqlite3.SQLITE_BUSY:
+            raise OSError(f"another program is holding {path}: close it and try again") from error
+        if code in (
+            sqlite3.SQLITE_FULL,
+            sqlite3.SQLITE_IOERR,
+            sqlite3.SQLITE_CANTOPEN,
+            sqlite3.SQLITE_READONLY,
+        ):
+            raise OSError(
+                f"cannot use {path} ({error}): free some disk space or check its permissions; "
+                "what was stored before is safe"
+            ) from error
+        raise
+
+
+def version_of(connection: sqlite3.Connection, path: Path) -> int:
+    """0 for an empty file. Refuses another program's file, and a newer format."""
+    version, application, objects = connection.execute(
+        "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_user_version, pragma_application_id"
+    ).fetchone()
+    if application != APPLICATION_ID and (objects or version):
+        raise DamagedRecordsError(f"{path} holds no tonebox records: choose another file")
+    if version > len(MIGRATIONS):
+        raise InputError(f"{path} was written by a newer tonebox (format {version}): update tonebox")
+    return version
+
+
+class Database:
+    """One connection, for one thread at a time. Any number may be open on a file."""
+
+    def __init__(self, path: str | Path | None = None) -> None:
+        self.path = records_path(path)
+        self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with explained(self.path):
+            self._connection = sqlite3.connect(
+                self.path, timeout=_WAIT_FOR_OTHERS_S, isolation_level=None, check_same_thread=False
+            )
+        try:
+            self._prepare()
+        except BaseException:
+            self.close()
+            raise
+
+    def _prepare(self) -> None:
+        with explained(self.path):
+            version = version_of(self._connection, self.path)
+            if self.path.stat().st_mode & 0o077:
+                self.path.chmod(0o600)  # before anything is written; SQLite gives its journal the same mode
+            # The default rollback journal keeps all data in the one file. EXTRA makes its removal durable.
+            self._connection.executescript(
+                "PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON; PRAGMA foreign_keys = ON;"
+                "PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY;"
+            )
+        if version < len(MIGRATIONS):
+            with self._transaction() as connection:
+                for step in MIGRATIONS[version_of(connection, self.path) :]:  # another may have been first
+                    for statement in step:
+                        connection.execute(statement)
+                connection.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._connection.close()
+
+    @contextmanager
+    def _transaction(self) -> Iterator[sqlite3.Connection]:
+        """All or nothing, and on the disk when the block ends."""
+        with explained(self.path), self._connection:
+            self._connection.execute("BEGIN IMMEDIATE")
+            yield self._connection
+
+    def _query(self, sql: str, values: Sequence[Any] = ()) -> list[Any]:
+        with explained(self.path):
+            return self._connection.execute(sql, values).fetchall()

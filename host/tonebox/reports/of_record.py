@@ -1,0 +1,64 @@
+"""The report of a stored test: its kind's own report, with who, when, which box, and the notices."""
+
+from __future__ import annotations
+
+import datetime
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from tonebox.kinds import kind_named
+from tonebox.reports.blocks import Report
+
+if TYPE_CHECKING:
+    from tonebox.records import Record
+
+SIMULATED_NOTICE = "Simulated: this was run on the emulator, and says nothing about anyone's hearing."
+
+
+def calibration_overdue(calibrated_on: str, day: str | None = None) -> bool:
+    """Whether a calibration is more than 12 months old on `day` (default today). Both begin YYYY-MM-DD.
+
+    One whose date cannot be read counts as overdue.
+    """
+    on = datetime.date.fromisoformat(day[:10]) if day else datetime.date.today()
+    try:
+        made = datetime.date.fromisoformat(calibrated_on[:10])
+    except ValueError:
+        return True
+    return (on.year - 1, on.month, on.day) > (made.year, made.month, made.day)
+
+
+def notices_for(record: Record) -> list[str]:
+    """What a reader must know before trusting any result of this test."""
+    notices = [SIMULATED_NOTICE] if record.simulated else []
+    if record.status != "finished":
+        notices.append("Unfinished: this test did not reach its end, so the result may be incomplete.")
+    if record.calibration and calibration_overdue(record.calibration.date, record.started_at):
+        notices.append(
+            f"Calibration overdue: it dates from {record.calibration.date}, more than 12 months before "
+            "this test, so the levels may be wrong."
+        )
+    return notices
+
+
+def report_for(record: Record) -> Report:
+    body = kind_named(record.kind).report(record)
+    return replace(
+        body, about=_about(record) | dict(body.about), warnings=[*notices_for(record), *body.warnings]
+    )
+
+
+def _about(record: Record) -> dict[str, str]:
+    person, calibration = record.person_details, record.calibration
+    about = {
+        "Person": f"{person.name} ({person.id})" if person and person.name else record.person,
+        "Born": person and person.birth_date,
+        "Group": person and person.group,
+        "Tested": record.when,
+        "Place": record.place,
+        "Test": record.id,
+        "Box": record.box.get("serial"),
+        "Firmware": record.box.get("firmware"),
+        "Calibration": f"{calibration.date}, {calibration.transducer}" if calibration else "none",
+    }
+    return {label: str(value) for label, value in about.items() if value}
