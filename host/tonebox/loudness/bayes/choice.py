@@ -1,0 +1,54 @@
+"""How much each possible tone is expected to teach."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from tonebox.loudness.bayes.population import BOUNDARIES
+from tonebox.loudness.bayes.posterior import Posterior
+from tonebox.loudness.bayes.responses import WEIGHTS, answer_chances, normal, position_moments
+
+_NEGLIGIBLE_WEIGHT = 0.002
+_LEAST_RELEVANCE = 0.02
+
+
+class Outlook:
+    """What is still unknown about one ear, counting each boundary by its chance of lying within reach."""
+
+    def __init__(self, posterior: Posterior, max_levels_db_spl: np.ndarray) -> None:
+        likely = posterior.weights > _NEGLIGIBLE_WEIGHT
+        self._weights = posterior.weights[likely] / posterior.weights[likely].sum()
+        self._mean, self._marginal = (moment[likely] for moment in posterior.marginals())
+        self._covariance = posterior.covariance[likely]
+        self._steps = posterior.answer_steps()[likely]
+        variance = np.einsum("cfbb->cfb", self._marginal)
+        reached = normal((max_levels_db_spl[:, None] - self._mean) / np.sqrt(variance))[0]
+        reached = np.tensordot(self._weights, np.minimum.accumulate(reached, axis=-1), 1)
+        self._relevance = np.maximum(reached, _LEAST_RELEVANCE)
+        self._apart = self._mean - np.tensordot(self._weights, self._mean, 1)
+        variance = np.tensordot(self._weights, variance + self._apart**2, 1)
+        self.error_db = float(np.sqrt(np.average(variance, weights=self._relevance)))  # expected, rms
+
+    def gains(self, levels_db_spl: np.ndarray) -> np.ndarray:
+        """The expected fall in summed variance, in dB², for tones at levels indexed [frequency, level]."""
+        types, frequencies = self._mean.shape[:2]
+        mean, variance = position_moments(self._mean, self._marginal)
+        spread = np.sqrt(variance)[:, :, None]
+        passed, density = normal((levels_db_spl[..., None] - mean[:, :, None]) / spread)
+        steps = self._weights[:, None, None, None] * self._steps[:, None]
+        chances = answer_chances(passed, steps)  # [type, frequency, level, category]
+        density *= passed <= np.minimum.accumulate(passed, axis=-1) + 0.05
+        slopes = (steps[:, :, 1:, :, None] * WEIGHTS[:, None]).reshape(types, 1, len(WEIGHTS), -1)
+        gradients = (-(density / spread) @ slopes).reshape(*chances.shape, BOUNDARIES)
+
+        # An answer moves each type's mean along its covariance, and moves weight between the types.
+        amounts = np.concatenate([gradients, chances[..., None]], axis=-1)
+        amounts = amounts.transpose(1, 2, 3, 0, 4).reshape(frequencies, -1, types * (BOUNDARIES + 1))
+        rows = self._covariance.reshape(types, frequencies, BOUNDARIES, -1)
+        apart = np.broadcast_to(self._apart.reshape(types, 1, 1, -1), rows[:, :, :1].shape)
+        moves = (
+            np.concatenate([rows, apart], axis=2).swapaxes(0, 1).reshape(frequencies, amounts.shape[2], -1)
+        )
+        overlap = (moves * self._relevance.ravel()) @ moves.mT
+        squared = np.einsum("fai,fai->fa", amounts @ overlap, amounts).reshape(chances.shape[1:])
+        return (squared / chances.sum(axis=0)).sum(axis=-1)

@@ -1,0 +1,180 @@
+"""The posterior over one ear's boundaries and its listener's habits, by expectation propagation.
+
+For each type of ear, each answer is stood in for by a Gaussian factor (a site). A sweep takes each site out,
+asks what the true likelihood would do to the rest (the cavity), and moves the site towards that. So an early
+slip is recognised and discounted once later answers contradict it.
+
+Array axes: c type of ear, f frequency, t answer, b boundary, p position, h habits.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from tonebox.loudness.bayes.population import BOUNDARIES
+from tonebox.loudness.bayes.prior import Prior
+from tonebox.loudness.bayes.responses import (
+    ANSWER_STEPS,
+    LOG_HABIT_PRIOR,
+    WEIGHTS,
+    normal,
+    position_moments,
+)
+
+_DAMPING = 0.6
+_LONGEST_STEP_DB = 25
+_LEAST_CHANCE = 2e-4  # boundaries that may cross can push the closed form below zero
+_MOST_SHRINKAGE = 0.95  # of a variance, by one answer
+_STEPS_BY_CATEGORY = np.ascontiguousarray(ANSWER_STEPS.transpose(2, 1, 0))
+
+
+def normalised(log_weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Weights that sum to one along the last axis, and the log of their sum before."""
+    top = log_weights.max(axis=-1, keepdims=True)
+    weights = np.exp(log_weights - top)
+    total = weights.sum(axis=-1, keepdims=True)
+    return weights / total, (top + np.log(total))[..., 0]
+
+
+def _dot(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    return np.einsum("...i,...i->...", left, right)
+
+
+def _apply(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    return (matrices @ vectors[..., None])[..., 0]
+
+
+class Posterior:
+    """`weights`, `mean`, `covariance` and `habits` hold the belief for each type of ear."""
+
+    def __init__(self, prior: Prior, frequencies_hz: Sequence[float]) -> None:
+        self.frequencies_hz = tuple(frequencies_hz)
+        self._prior = prior
+        self._log_prior, self._prior_mean, self.covariance = prior.moments(frequencies_hz)
+        self._prior_precision = np.linalg.inv(self.covariance)
+        self._log_volume = np.zeros(len(self._log_prior))
+        self._prior_log_volume = np.linalg.slogdet(self.covariance)[1]
+        self.mean = self._prior_mean.copy()
+        self.weights = normalised(self._log_prior)[0]
+        self.habits = np.tile(normalised(LOG_HABIT_PRIOR)[0], (len(self.weights), 1))
+
+        self._places = self._categories = np.zeros(0, int)
+        self._levels_db_spl = self._counts = np.zeros(0)
+        # A site is exp(pull . x - (stiffness . x)**2 / 2), where x is the distance from `mean`.
+        self._pull = self._stiffness = np.zeros((len(self.weights), 0, BOUNDARIES))
+        self._damping = np.zeros(0)
+        self.log_chances = np.zeros(0)  # of each answer, predicted from all the others
+
+    def add(
+        self, places: np.ndarray, levels_db_spl: np.ndarray, categories: np.ndarray, counts: np.ndarray
+    ) -> None:
+        """Take answers, each given `counts` times. A place is an index into `frequencies_hz`. Sweep next."""
+        self._places = np.append(self._places, places)
+        self._levels_db_spl = np.append(self._levels_db_spl, levels_db_spl)
+        self._categories = np.append(self._categories, categories)
+        self._counts = np.append(self._counts, counts)
+        self._damping = np.append(self._damping, np.full(len(places), 1.0 if len(places) == 1 else _DAMPING))
+        blank = np.zeros((len(self.weights), len(places), BOUNDARIES))
+        self._pull = np.concatenate([self._pull, blank], axis=1)
+        self._stiffness = np.concatenate([self._stiffness, blank], axis=1)
+
+    def sweep(self, pace: float = 1) -> float:
+        """Refine every site once, by `pace` (0 to 1) of the usual step. Gives the largest move, in dB."""
+        mean, covariance = self.marginals()
+        variance = position_moments(mean, covariance)[1][:, self._places]
+        mean, covariance = mean[:, self._places], covariance[:, self._places]
+
+        # The cavity's covariance is covariance + outer(freed, freed).
+        freed = _apply(covariance, self._stiffness)
+        kept = np.maximum(1 - _dot(self._stiffness, freed), 1e-3)
+        freed /= np.sqrt(kept)[..., None]
+
+        def through_cavity(vectors: np.ndarray) -> np.ndarray:
+            return _apply(covariance, vectors) + freed * _dot(freed, vectors)[..., None]
+
+        offset = through_cavity(self._pull)
+        spread = np.sqrt(variance + (freed @ WEIGHTS.T) ** 2)
+        z = (self._levels_db_spl[:, None] - (mean - offset) @ WEIGHTS.T) / spread
+        passed, density = normal(z)
+
+        log_site_scale = (_dot(self._pull, offset) - np.log(kept)) / 2
+        self._weigh(passed, log_site_scale @ self._counts)
+        steps = self.answer_steps().transpose(0, 2, 1)[:, self._categories]
+        chance = np.maximum(steps[..., 0] + _dot(steps[..., 1:], passed), _LEAST_CHANCE)
+        self.log_chances = np.log(self.weights @ chance)
+
+        # Match the mean in every direction, and the variance along the one that the answer speaks of.
+        slopes = -steps[..., 1:] * density / (spread * chance[..., None])
+        gradient = slopes @ WEIGHTS
+        direction = (abs(slopes) + 1e-12) @ WEIGHTS
+        moved = through_cavity(direction)
+        along = _dot(direction, moved)
+        shift = _dot(gradient, moved)
+        shrinkage = (shift**2 - _dot(slopes * z / spread, (moved @ WEIGHTS.T) ** 2)) / along
+        shrinkage = np.clip(shrinkage, 0, _MOST_SHRINKAGE)
+        stiffness = direction * np.sqrt(shrinkage / (1 - shrinkage) / along)[..., None]
+        pull = gradient + stiffness * _dot(stiffness, through_cavity(gradient) - offset)[..., None]
+        return self._move_towards(pull, stiffness, pace * self._damping[:, None])
+
+    def _weigh(self, passed: np.ndarray, log_site_scale: np.ndarray) -> None:
+        """Update the habits and the weights of the types of ear from how well they predict each answer."""
+        log_habits = np.tile(LOG_HABIT_PRIOR, (len(self.weights), 1))
+        for category in np.unique(self._categories):
+            chosen, steps = self._categories == category, _STEPS_BY_CATEGORY[category]
+            chances = np.maximum(steps[0] + passed[:, chosen] @ steps[1:], _LEAST_CHANCE)
+            log_habits += self._counts[chosen] @ np.log(chances)
+        self.habits, log_fit = normalised(log_habits)
+        travelled = self.mean - self._prior_mean
+        log_cost = (_dot(travelled, _apply(self._prior_precision, travelled)) - self._log_volume) / 2
+        self.weights = normalised(self._log_prior + log_fit + log_site_scale - log_cost)[0]
+
+    def _move_towards(self, pull: np.ndarray, stiffness: np.ndarray, damping: np.ndarray) -> float:
+        old, new = _dot(self._stiffness, self._stiffness), _dot(stiffness, stiffness)
+        blend = self._stiffness + damping * (stiffness - self._stiffness)
+        length = (old + damping[:, 0] * (new - old)) / np.maximum(_dot(blend, blend), 1e-30)
+        self._stiffness = blend * np.sqrt(length)[..., None]
+        self._damping = np.full(len(self._counts), _DAMPING)
+
+        precision = self._prior_precision.copy()
+        change = damping * (pull - self._pull)
+        force = np.zeros_like(self.mean)
+        for place in np.unique(self._places):
+            here, block = self._places == place, slice(place * BOUNDARIES, (place + 1) * BOUNDARIES)
+            counts, rows = self._counts[here], self._stiffness[:, here]
+            precision[:, block, block] += (rows.mT * counts) @ rows
+            force[:, block] = counts @ change[:, here]
+        self.covariance = np.linalg.inv(precision)
+        self._log_volume = -np.linalg.slogdet(precision)[1] - self._prior_log_volume
+
+        step = _apply(self.covariance, force)
+        share = _LONGEST_STEP_DB / np.maximum(abs(step).max(axis=1, keepdims=True), _LONGEST_STEP_DB)
+        step *= share
+        self.mean = self.mean + step
+        step_here = step.reshape(len(step), -1, BOUNDARIES)[:, self._places]
+        self._pull += (
+            share[..., None] * change - self._stiffness * _dot(self._stiffness, step_here)[..., None]
+        )
+        return float(self.weights @ abs(step).max(axis=1))
+
+    def answer_steps(self) -> np.ndarray:
+        """`ANSWER_STEPS` averaged over the habits, for each type of ear."""
+        return np.tensordot(self.habits, ANSWER_STEPS, 1)
+
+    def marginals(self) -> tuple[np.ndarray, np.ndarray]:
+        """Means [c, f, b] and covariances [c, f, b, b] at `frequencies_hz`."""
+        shape = (len(self.weights), len(self.frequencies_hz), BOUNDARIES)
+        return self.mean.reshape(shape), np.einsum("cfifj->cfij", self.covariance.reshape(*shape, *shape[1:]))
+
+    def at(self, frequency_hz: float) -> tuple[np.ndarray, np.ndarray]:
+        """Means [c, b] and covariances [c, b, b] at any frequency."""
+        if frequency_hz in self.frequencies_hz:
+            mean, covariance = self.marginals()
+            place = self.frequencies_hz.index(frequency_hz)
+            return mean[:, place], covariance[:, place]
+        _, mean, covariance = self._prior.moments([frequency_hz, *self.frequencies_hz])
+        here, known = slice(BOUNDARIES), slice(BOUNDARIES, None)
+        gain = covariance[:, here, known] @ self._prior_precision
+        learnt = gain @ (covariance[:, known, known] - self.covariance) @ gain.mT
+        return mean[:, here] + _apply(gain, self.mean - self._prior_mean), covariance[:, here, here] - learnt

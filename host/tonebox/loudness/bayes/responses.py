@@ -1,0 +1,76 @@
+"""How a tone becomes an answer.
+
+A tone has a position on the listener's scale: 0 at the first boundary, 9 at the last, linear in dB between
+them. The answer is that position plus logistic noise, unless the listener slips. The level at each position
+is linear in the boundaries, so under a Gaussian belief the chance of passing a position has a closed form.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from tonebox.loudness.bayes.population import BOUNDARIES
+
+CATEGORIES = BOUNDARIES + 1
+
+# Closer where categories are wide, so that the steps stay within about 3 dB.
+POSITIONS = np.concatenate(
+    [np.arange(0, 1, 1 / 6), np.arange(1, 5, 1 / 3), np.arange(5, 10, 1 / 2), [10, 11, 12.5]]
+)
+# The standard deviation of a tone's effective level. It sets the slope of the first boundary.
+BLUR_DB = np.interp(POSITIONS, [0, 1, 5], [3.4, 2.2, 1.4])
+
+
+def _position_weights() -> np.ndarray:
+    weights = np.array([np.interp(POSITIONS, range(BOUNDARIES), unit) for unit in np.eye(BOUNDARIES)]).T
+    beyond = np.maximum(POSITIONS - (BOUNDARIES - 1), 0) / 3  # go on at the pace of the last three categories
+    weights[:, -1] += beyond
+    weights[:, -4] -= beyond
+    return weights
+
+
+WEIGHTS = _position_weights()  # [position, boundary]: the level at a position is WEIGHTS @ boundaries
+
+# A listener's habits, each as {value: prior weight}. The posterior covers every combination.
+_NOISE = {0.22: 8, 0.32: 18, 0.44: 24, 0.58: 24, 0.76: 17, 1.0: 7, 1.5: 2}  # logistic scale, in categories
+_LAPSE = {0.01: 50, 0.04: 38, 0.12: 9, 0.4: 2, 0.9: 1}  # share of answers that are any key
+_MISS = {0.002: 65, 0.04: 20, 0.12: 15}  # share of audible tones rated "can't hear"
+_GUESS = {0.002: 90, 0.15: 6, 0.55: 4}  # share of inaudible tones rated as heard
+_GUESSED_RATINGS = np.array([0, 0.7, 0.2, 0.1, 0, 0, 0, 0, 0, 0, 0])
+
+_HABITS = (_NOISE, _LAPSE, _MISS, _GUESS)
+NOISE, LAPSE, MISS, GUESS = (grid.ravel() for grid in np.meshgrid(*(list(habit) for habit in _HABITS)))
+LOG_HABIT_PRIOR = np.log(np.prod(np.meshgrid(*(list(habit.values()) for habit in _HABITS)), axis=0)).ravel()
+
+
+def _answer_table() -> np.ndarray:
+    middles = np.append((POSITIONS[:-1] + POSITIONS[1:]) / 2, POSITIONS[-1] + 2)
+    above = 1 / (1 + np.exp((np.arange(1, BOUNDARIES) - middles[:, None]) / NOISE[:, None, None]))
+    heard = -np.diff(above, prepend=1, append=0)
+    table = np.zeros((len(NOISE), len(POSITIONS) + 1, CATEGORIES))
+    table[:, 0] = np.outer(GUESS, _GUESSED_RATINGS)
+    table[:, 1:, 1:] = heard * (1 - MISS[:, None, None])
+    table[..., 0] = 1 - table.sum(axis=2)
+    return table + LAPSE[:, None, None] * (1 / CATEGORIES - table)
+
+
+# [habits, position, category]. Row 0 holds the chances of each answer to an inaudible tone, and each further
+# row what passing that position adds, so chances = [1, *passed] @ ANSWER_STEPS[habits].
+ANSWER_STEPS = np.diff(_answer_table(), axis=1, prepend=0)
+
+
+def normal(z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The normal distribution function to 0.0002 (Page, 1977) and its slope, sparing the import of scipy."""
+    square = z * z
+    half = np.tanh(z * (0.79788 + 0.035677 * square)) / 2
+    return 0.5 + half, (0.25 - half * half) * (1.59576 + 0.214062 * square)
+
+
+def position_moments(mean: np.ndarray, covariance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The mean and variance of the level at each position, from those of ten boundaries."""
+    return mean @ WEIGHTS.T, ((WEIGHTS @ covariance) * WEIGHTS).sum(axis=-1) + BLUR_DB**2
+
+
+def answer_chances(passed: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    """From the chances of passing each position, of which none can be passed before those below it."""
+    return steps[..., :1, :] + np.minimum.accumulate(passed, axis=-1) @ steps[..., 1:, :]
