@@ -63,6 +63,16 @@ class Fit(ABC):
         within[-1] &= any(trial.cu == TOO_LOUD_CU for trial in trials)
         return ~within
 
+    def _warn(self, places: list[tuple[str, float]], reason: str) -> None:
+        """One warning for all the ears and frequencies in `places`, if there are any."""
+        where = [
+            f"{', '.join(f'{f:g}' for f in frequencies_hz)} Hz in the {ear} ear"
+            for ear in self.ears
+            if (frequencies_hz := sorted(f for place_ear, f in places if place_ear == ear))
+        ]
+        if where:
+            self.warnings.append(f"{reason} at {' and '.join(where)}.")
+
     def _ear(self, ear: str | None) -> str:
         if ear is None and len(self.ears) == 1:
             return self.ears[0]

@@ -1,0 +1,1 @@
+"""The methods of Trevino, Jesteadt and Neely, JASA 140, 2571 (2016), and of ISO 16832."""

@@ -1,0 +1,80 @@
+"""The fits that treat each ear and frequency by itself: median, catalog search, and a free MCPF."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
+
+from tonebox.loudness.fits import Fit
+from tonebox.loudness.paper.catalog import Catalog
+from tonebox.loudness.paper.mcpf import Mcpf, fit_mcpf
+from tonebox.loudness.trials import CATEGORIES_CU, Trial, levels_and_categories
+from tonebox_shared.errors import InputError
+
+FEWEST_FOR_MCPF = 30
+_FEWEST_FOR_SEARCH = 10
+_POOR_MISFIT = 2.0
+
+
+class MedianFit(Fit):
+    """Each boundary lies midway between the median levels of its two ratings; NaN if one was never given."""
+
+    method = "median"
+
+    def _boundaries(self, ear: str, frequency_hz: float) -> np.ndarray:
+        levels, categories = levels_and_categories(self.groups.get((ear, frequency_hz), []))
+        medians = np.full(len(CATEGORIES_CU), np.nan)
+        for category in np.unique(categories):
+            medians[category] = np.median(levels[categories == category])
+        return (medians[:-1] + medians[1:]) / 2
+
+
+class _CurveFit(Fit):
+    def __init__(self, trials: Iterable[Trial], find: Callable[[Sequence[Trial]], Mcpf], fewest: int) -> None:
+        super().__init__(trials)
+        self._mcpfs = {place: find(group) for place, group in self.groups.items()}
+        self._warn(
+            [place for place, group in self.groups.items() if len(group) < fewest],
+            f'The "{self.method}" fit needs at least {fewest} ratings of a frequency, and has fewer',
+        )
+
+    def mcpf(self, frequency_hz: float, ear: str | None = None) -> Mcpf:
+        """The ten curves: `inflections_db_spl`, `slopes` and `lapse`."""
+        if (place := (self._ear(ear), frequency_hz)) not in self._mcpfs:
+            raise InputError(
+                f'{frequency_hz} Hz was not tested: only the "bayes" fit reaches other frequencies'
+            )
+        return self._mcpfs[place]
+
+    def misfit(self, frequency_hz: float, ear: str | None = None) -> float:
+        """Goodness of fit, in standard deviations: about 0 or less if the curves describe the ratings."""
+        return self.mcpf(frequency_hz, ear).misfit(self.groups[self._ear(ear), frequency_hz])
+
+    def _boundaries(self, ear: str, frequency_hz: float) -> np.ndarray:
+        return self.mcpf(frequency_hz, ear).inflections_db_spl.copy()
+
+    def _probabilities(self, ear: str, frequency_hz: float, level_db_spl: float) -> np.ndarray:
+        return self.mcpf(frequency_hz, ear).probabilities(np.array(level_db_spl))[0]
+
+
+class CatalogFit(_CurveFit):
+    """The maximum-likelihood search of the paper."""
+
+    method = "catalog"
+
+    def __init__(self, trials: Iterable[Trial], catalog: Catalog) -> None:
+        super().__init__(trials, catalog.search, _FEWEST_FOR_SEARCH)
+        self._warn(
+            [(ear, f) for ear, f in self.groups if self.misfit(f, ear) > _POOR_MISFIT],
+            "Poor fit: no entry of the catalog describes this listener",
+        )
+
+
+class McpfFit(_CurveFit):
+    """All of an MCPF's parameters, for fixed-level data."""
+
+    method = "mcpf"
+
+    def __init__(self, trials: Iterable[Trial]) -> None:
+        super().__init__(trials, fit_mcpf, FEWEST_FOR_MCPF)

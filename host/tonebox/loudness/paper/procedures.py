@@ -1,0 +1,131 @@
+"""The fixed-level and the ISO adaptive procedure: range finding, then shuffled rounds of levels."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from abc import abstractmethod
+from collections.abc import Iterator
+
+import numpy as np
+
+from tonebox.loudness.paper.range_finding import STEP_DB, Block, find_range
+from tonebox.loudness.procedure import Procedure
+from tonebox.loudness.settings import LOWEST_LEVEL_DB_SPL, Settings
+from tonebox.loudness.trials import Tone, Trial
+
+LARGEST_JUMP_DB = 45
+_SHUFFLES = 200
+_USUAL_RANGE_FINDING_TONES = 11
+
+
+class _InRounds(Procedure):
+    """One ear and frequency after another. `settings.tones` is shared evenly, and sets the rounds."""
+
+    _rounds: int
+    _levels_per_round: int  # usually
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        self._waiting = [
+            Block(ear, frequency_hz, self.rules[ear])
+            for ear in settings.ears
+            for frequency_hz in settings.frequencies_hz
+        ]
+        self._tones = self._all_tones()
+
+    @abstractmethod
+    def _levels_by_round(self, block: Block) -> Iterator[list[float]]: ...
+
+    def _choose(self) -> Tone | None:
+        return next(self._tones, None)
+
+    def _learn(self, trial: Trial) -> None:
+        self._block.trials.append(trial)
+
+    def _expected_tones_left(self) -> int:
+        usual = _USUAL_RANGE_FINDING_TONES + self._rounds * self._levels_per_round
+        return self.settings.tones or self._left_in_block + len(self._waiting) * usual
+
+    def _all_tones(self) -> Iterator[Tone]:
+        while self._waiting:
+            tones = self.settings.tones
+            share = tones and math.ceil((tones - len(self.trials)) / len(self._waiting))
+            self._block = block = self._waiting.pop(0)
+            for level_db_spl in itertools.islice(self._levels(block), share):
+                if level_db_spl < LOWEST_LEVEL_DB_SPL:  # even the softest tone was "too loud"
+                    break
+                yield Tone(block.ear, block.frequency_hz, level_db_spl)
+
+    def _levels(self, block: Block) -> Iterator[float]:
+        for level_db_spl in find_range(block, self.settings.start_level_db_spl, self._threshold(block)):
+            to_find = max(1, _USUAL_RANGE_FINDING_TONES - len(block.trials))
+            self._left_in_block = to_find + self._rounds * self._levels_per_round
+            yield level_db_spl
+        rounds = itertools.islice(self._levels_by_round(block), None if self.settings.tones else self._rounds)
+        for done, levels in enumerate(rounds):
+            if len(levels) < 2:
+                return
+            self._left_in_block = (self._rounds - done) * len(levels)
+            for level_db_spl in self._round(block, levels):
+                yield level_db_spl
+                self._left_in_block -= 1
+
+    def _round(self, block: Block, levels: list[float]) -> Iterator[float]:
+        """Each level once, without those that "too loud" takes away."""
+        for target in self._shuffled(levels, block.trials[-1].level_db_spl):
+            while target <= block.highest_db_spl:
+                previous = block.trials[-1].level_db_spl
+                reachable = [x for x in levels if x <= block.highest_db_spl and _may_follow(x, previous)]
+                if not reachable:
+                    break
+                # A level that was taken away can leave a jump, which an extra tone then bridges.
+                level_db_spl = min(reachable, key=lambda x: abs(x - target))
+                yield level_db_spl
+                if level_db_spl == target:
+                    break
+
+    def _shuffled(self, levels: list[float], previous: float) -> list[float]:
+        for _ in range(_SHUFFLES):
+            order, rest = [previous], self.rng.permutation(levels).tolist()
+            while (level := next((x for x in rest if _may_follow(x, order[-1])), None)) is not None:
+                order.append(level)
+                rest.remove(level)
+            if not rest:
+                break
+        return order[1:] + rest
+
+    def _threshold(self, block: Block) -> float | None:
+        return (self.settings.audiogram_db_spl or {}).get(block.ear, {}).get(block.frequency_hz)
+
+
+def _may_follow(level_db_spl: float, previous_db_spl: float) -> bool:
+    return 0 < abs(level_db_spl - previous_db_spl) <= LARGEST_JUMP_DB
+
+
+class FixedProcedure(_InRounds):
+    """Every 5 dB of the listener's range, `settings.repeats` times."""
+
+    _levels_per_round = 22
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        self._rounds = settings.repeats
+
+    def _levels_by_round(self, block: Block) -> Iterator[list[float]]:
+        if span := block.range_db_spl():
+            steps = range(math.floor(span[0] / STEP_DB), math.floor(span[1] / STEP_DB) + 1)
+            while True:
+                yield [float(STEP_DB * step) for step in steps if STEP_DB * step <= block.highest_db_spl]
+
+
+class IsoProcedure(_InRounds):
+    """Three rounds of ten levels that span the range, which is estimated anew for each round."""
+
+    _rounds = 3
+    _levels_per_round = 10
+
+    def _levels_by_round(self, block: Block) -> Iterator[list[float]]:
+        while span := block.range_db_spl():
+            levels = np.linspace(*span, self._levels_per_round).round(1)
+            yield np.unique(np.minimum(levels, span[1])).tolist()
