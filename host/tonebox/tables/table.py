@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     import numpy as np
 
 _WORD = re.compile(r"(?:[^\W_]|(?<=\d)[.,](?=\d))+")
+_PROMPT = re.compile(r"\A[0-9]+>> ?(\^[CD])?")  # an interrupted script prints its header after its prompt
 _KEPT_AS_TEXT = re.compile(r'="([^"]*)"')  # how programs stop a spreadsheet from dropping zeros
 _NOT_PLAIN = re.compile(r"[^0-9.eE+\- \n]")
 _THREE_DECIMALS = re.compile(r"\.[0-9]{3}\s")
@@ -24,7 +25,7 @@ _CELLS_AS_EVIDENCE = 2000
 
 def column_name(heading: str) -> str:
     """The name by which a column is known: " Level (dB SPL)" is "level_db_spl"."""
-    return "_".join(_WORD.findall(heading.casefold())).replace(",", ".")
+    return "_".join(_WORD.findall(_PROMPT.sub("", heading).casefold())).replace(",", ".")
 
 
 class Table:
