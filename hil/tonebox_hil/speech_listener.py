@@ -1,0 +1,98 @@
+"""A simulated listener for speech in noise. They know the recordings, as a person knows a language."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tonebox.speech.likelihood import logistic
+from tonebox.speech.material import Material
+from tonebox.speech.procedure import Item
+from tonebox_hil.bus import RATE_HZ
+from tonebox_hil.earphone import level_db_spl
+from tonebox_hil.ears import Ears
+from tonebox_hil.emulator import Emulator
+from tonebox_shared.keypad import ENTER
+
+_RATE_HZ = 16_000
+_BAND_HZ = (150, 5000)
+_SHORTEST_SOUND_MS = 800
+_LOGITS_PER_DB = 0.6  # 15 % a dB at the SRT
+_CONTEXT_SD_DB = 1.5  # the words of a sentence stand or fall together
+_KEY_GAP_MS = 250
+
+
+@dataclass(frozen=True)
+class Heard:
+    """What was in one sound, as measured at the ear, and how many of its items were understood."""
+
+    text: str
+    speech_db_spl: float
+    snr_db: float
+    num_correct: int
+
+
+class SpeechListener:
+    """Finds the speech in each sound and measures its SNR. At `srt_db` they get half of it right.
+
+    They type digits on the box. For a sentence, the operator reads `heard[-1].num_correct`.
+    """
+
+    def __init__(
+        self, emulator: Emulator, material: Material, srt_db: float = -6, seed: int | None = None
+    ) -> None:
+        self.srt_db = srt_db
+        self.heard: list[Heard] = []
+        self._emulator, self._rng = emulator, np.random.default_rng(seed)
+        self._ears = Ears(emulator.earphone)
+        self._known = {item: material.recording(item).in_band(_RATE_HZ) for item in material.items}
+        self._digits = material.scoring == "digits"
+        self._words_at_once = 3 if self._digits and len(material.items[0].text) == 1 else 1
+        self._last_start_us = -1e9
+        emulator.taps.append(self)
+
+    def __call__(self, start_us: int, frames: np.ndarray) -> None:
+        self._ears(start_us, frames)
+        while self._ears.bursts and self._ears.bursts[0].ended():
+            burst = self._ears.bursts.pop(0)
+            other_ear = burst.start_us - self._last_start_us < 1000 * _SHORTEST_SOUND_MS
+            if burst.length_ms > _SHORTEST_SOUND_MS and not other_ear:
+                self._last_start_us = burst.start_us
+                self._answer(burst.pressure_pa()[:: RATE_HZ // _RATE_HZ])
+
+    def _answer(self, pressure_pa: np.ndarray) -> None:
+        found = sorted(self._recognise(pressure_pa), key=lambda match: match[0])
+        speech_pa = np.zeros_like(pressure_pa)
+        for start, item, gain in found:
+            speech_pa[start : (end := start + len(self._known[item]))] += gain * self._known[item]
+        span = slice(found[0][0], end)
+        speech_db_spl = level_db_spl(speech_pa[span])
+        snr_db = speech_db_spl - level_db_spl((pressure_pa - speech_pa)[span])
+        above_db = snr_db - self.srt_db + self._rng.normal(0, _CONTEXT_SD_DB)
+        right = self._rng.binomial(found[0][1].num_items, logistic(np.array(_LOGITS_PER_DB * above_db)))
+        text = " ".join(item.text for _, item, _ in found)
+        self.heard.append(Heard(text, speech_db_spl, snr_db, int(right)))
+        if self._digits:
+            keys = [int(digit) for digit in text.replace(" ", "")]
+            if not right:
+                slip = self._rng.integers(len(keys))
+                keys[slip] = (keys[slip] + int(self._rng.integers(1, 10))) % 10
+            for count, key in enumerate([*keys, ENTER], 1):
+                self._emulator.press(key, after_ms=count * _KEY_GAP_MS)
+
+    def _recognise(self, pressure_pa: np.ndarray) -> list[tuple[int, Item, float]]:
+        """The recordings that match best, each with its start and gain, from a whitened matched filter."""
+        size = 1 << len(pressure_pa).bit_length()
+        spectrum, frequencies_hz = np.fft.rfft(pressure_pa, size), np.fft.rfftfreq(size, 1 / _RATE_HZ)
+        power = np.convolve(abs(spectrum) ** 2, np.hanning(size // 128), "same")
+        weights = ((frequencies_hz > _BAND_HZ[0]) & (frequencies_hz < _BAND_HZ[1])) / (power + 1e-30)
+        matches = []
+        for item, samples in self._known.items():
+            if len(samples) < len(pressure_pa):
+                template = np.fft.rfft(samples, size)
+                matched = np.fft.irfft(spectrum * weights * template.conj())[
+                    : len(pressure_pa) - len(samples)
+                ]
+                energy, start = 2 * weights @ abs(template) ** 2 / size, int(matched.argmax())
+                matches.append((matched[start] / np.sqrt(energy), (start, item, matched[start] / energy)))
+        matches.sort(key=lambda match: -match[0])
+        return [match for _, match in matches[: self._words_at_once]]

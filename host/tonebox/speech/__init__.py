@@ -1,0 +1,22 @@
+"""Speech in noise: adaptive tests on the box, and the analysis of Hu, Swanson and Heller (2015)."""
+
+from tonebox.speech.modelling import Model, model
+from tonebox.speech.procedure import Item, Procedure
+from tonebox.speech.repeated_measures import Anova, anova
+from tonebox.speech.scores import Scores, read_scores, scores_from_columns, scores_of
+from tonebox.speech.tracks import TrackResult, srt
+
+__all__ = [
+    "Anova",
+    "Item",
+    "Model",
+    "Procedure",
+    "Scores",
+    "TrackResult",
+    "anova",
+    "model",
+    "read_scores",
+    "scores_from_columns",
+    "scores_of",
+    "srt",
+]

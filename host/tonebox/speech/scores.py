@@ -1,0 +1,215 @@
+"""Sentence scores, from a file, from columns in memory, or from stored tests."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from tonebox.speech.procedure import num_correct
+from tonebox.tables import Table, column_name, read_table
+from tonebox_shared.errors import InputError
+
+if TYPE_CHECKING:
+    from tonebox.records import Record
+
+WIDEST_SNR_DB = 100
+_MOST_ITEMS = 10_000
+_REQUIRED = ("subject", "snr", "num_correct", "num_items")
+_OPTIONAL = ("track", "trial", "simulated")
+_ALIASES = {"subject": ["listener", "participant"], "snr": ["snr_db"]}
+_BOOKKEEPING = ("test", "run", "date", "text", "target_percent")
+RESERVED_COLUMNS = (*_REQUIRED, *_OPTIONAL, *_BOOKKEEPING, "listener", "ear")
+_MOST_LEVELS = 32
+_FEWEST_IN_TRACK = 8
+
+
+class Factor(NamedTuple):
+    levels: list[str]  # in the order of first sight
+    codes: np.ndarray
+
+
+def group_rows(keys: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's group, and the first row of each group. Groups are sorted by the keys, in their order."""
+    order = np.lexsort(keys[::-1])
+    starts = np.ones(len(order), bool)
+    starts[1:] = np.any([np.diff(key[order]) != 0 for key in keys], axis=0)
+    groups = np.empty_like(order)
+    groups[order] = np.cumsum(starts) - 1
+    return groups, order[starts]
+
+
+class Scores:
+    """One row for each sentence, checked on creation."""
+
+    def __init__(self, table: Table, warnings: Sequence[str] = ()) -> None:
+        self._table, self.warnings = table, list(warnings)
+        self._factors: dict[str, Factor] = {}
+        self._numbers = {"snr": table.numbers("snr", -WIDEST_SNR_DB, WIDEST_SNR_DB)}
+        self.source, self.columns, self.error = table.source, table.columns, table.error
+        self.extra_columns = [name for name in table.columns if name not in (*_REQUIRED, *_OPTIONAL)]
+        self.snr_db = self._numbers["snr"]
+        self.num_correct = table.numbers("num_correct", 0, _MOST_ITEMS)
+        self.num_items = table.numbers("num_items", 1, _MOST_ITEMS)
+        for row in np.flatnonzero(self.num_correct > self.num_items)[:1].tolist():
+            raise table.error(
+                row, f"num_correct {self.num_correct[row]:g} is above num_items {self.num_items[row]:g}"
+            )
+        for row in np.flatnonzero((2 * self.num_correct % 1 > 0) | (self.num_items % 1 > 0))[:1].tolist():
+            raise table.error(row, "num_correct and num_items are counts (half marks will do), not shares")
+        self.proportions = self.num_correct / self.num_items
+        self.factor("subject")
+        marks = set(table.texts("simulated")) if "simulated" in table else set()
+        self.simulated = any(mark.casefold() in ("yes", "true", "1") for mark in marks)
+
+    def __len__(self) -> int:
+        return len(self._table)
+
+    def numbers(self, name: str) -> np.ndarray:
+        if name not in self._numbers:
+            self._numbers[name] = self._table.numbers(name, -1e6, 1e6)
+        return self._numbers[name]
+
+    def factor(self, name: str) -> Factor:
+        factor = self._levels(name)
+        if "" in factor.levels:
+            row = int(np.argmax(factor.codes == factor.levels.index("")))
+            raise self.error(row, f"{name} is empty: fill it in or drop the row")
+        return factor
+
+    def _levels(self, name: str) -> Factor:
+        if name not in self._factors:
+            texts = self._table.texts(name)
+            codes = {level: code for code, level in enumerate(dict.fromkeys(texts))}
+            self._factors[name] = Factor(list(codes), np.fromiter(map(codes.get, texts), int, len(texts)))
+        return self._factors[name]
+
+    def level(self, name: str, row: int) -> str:
+        levels, codes = self._levels(name)
+        return levels[codes[row]]
+
+    def factors_named(self, names: Iterable[str]) -> list[str]:
+        factors = list(dict.fromkeys(map(column_name, names)))
+        for name in factors:
+            if name not in (*self.extra_columns, "track"):
+                raise InputError(f"{name!r} is no factor of {self.source}: it has {self.extra_columns}")
+        return factors
+
+    def conditions(self, factors: Sequence[str]) -> tuple[np.ndarray, dict[str, dict[str, str]]]:
+        """Each row's condition, and the levels of each condition by its name."""
+        codes = [self.factor(name).codes for name in factors] or [np.zeros(len(self), int)]
+        of_row, rows = group_rows(codes)
+        cells = [{name: self.level(name, row) for name in factors} for row in rows]
+        names = [" / ".join(cell.values()) or "all" for cell in cells]
+        if len(set(names)) < len(names):  # slashes within the levels
+            names = [str(list(cell.values())) for cell in cells]
+        return of_row, dict(zip(names, cells, strict=True))
+
+    @cached_property
+    def design_factors(self) -> list[str]:
+        """`condition`, and each column whose levels the subjects meet in every condition, track by track."""
+        factors: list[str] = []
+        cells = self.factor("subject").codes
+        for name in sorted(self.extra_columns, key=lambda name: name != "condition"):
+            if name in _BOOKKEEPING:
+                continue
+            levels, codes = self._levels(name)
+            named = sum(map(bool, levels))
+            if named < 2 or (named > _MOST_LEVELS and name != "condition"):
+                continue
+            finer, _ = group_rows([cells, codes])
+            crossed = finer.max() + 1 >= 0.75 * (cells.max() + 1) * named
+            if name == "condition" or (crossed and self._keeps_tracks_whole(cells, finer)):
+                self.factor(name)
+                factors.append(name)
+                cells = finer
+        return factors
+
+    def _keeps_tracks_whole(self, cells: np.ndarray, finer: np.ndarray) -> bool:
+        """False of a column that changes from sentence to sentence, such as the talker."""
+        tracks = [self.factor("track").codes] if "track" in self.columns else []
+
+        def sentences_per_track(groups: np.ndarray) -> float:
+            count = len(group_rows([groups, *tracks])[1])
+            if "trial" not in self.columns:
+                return len(self) / count
+            return len(group_rows([groups, *tracks, self.numbers("trial")])[1]) / count
+
+        if "trial" in self.columns:
+            return sentences_per_track(finer) >= 0.85 * sentences_per_track(cells)
+        return sentences_per_track(finer) >= _FEWEST_IN_TRACK and np.mean(np.diff(finer) != 0) < 0.15
+
+
+def read_scores(path: str | Path) -> Scores:
+    """From CSV or xlsx with subject, snr, num_correct and num_items; track, trial and factors are optional."""
+    return Scores(read_table(path, _REQUIRED, _OPTIONAL, _ALIASES))
+
+
+def scores_from_columns(columns: Mapping[str, Iterable[Any]], warnings: Sequence[str] = ()) -> Scores:
+    """From the columns of such a file, as a dict of lists or a data frame."""
+    cells = [["" if value is None else str(value) for value in columns[name]] for name in columns]
+    if len(set(map(len, cells))) != 1 or not cells[0]:
+        raise InputError("the columns of the scores must have the same length, of one row or more")
+    rows = list(zip(*cells, strict=True))
+    header = [column_name(name) for name in columns]
+    return Scores(Table("the scores", header, rows, range(1, len(rows) + 1), None), warnings)
+
+
+def rows_of(record: Record) -> list[dict[str, Any]]:
+    """The answered sentences of a stored test, without who took it."""
+    rows = []
+    for trial in record.answered:
+        sentence = trial.stimulus
+        aim = sentence["target_percent"]
+        rows.append(
+            record.settings["condition"]
+            | {
+                "ear": record.settings["ear"],
+                "track": str(record.id) if aim == 50 else f"{record.id} ({aim} %)",
+                "target_percent": aim,
+                "trial": sentence["trial"],
+                "snr": sentence["snr_db"],
+                "num_correct": num_correct(sentence["text"], trial.answer),
+                "num_items": sentence["num_items"],
+                "text": sentence["text"],
+            }
+        )
+    return rows
+
+
+def scores_of(records: Sequence[Record]) -> Scores:
+    """From stored speech tests. Each is a track, or two if interleaved, and its labels are factors."""
+    for record in records:
+        if record.kind != "speech":
+            raise InputError(f"test {record.id} is a {record.kind} test, not a speech test")
+    records = list({record.id: record for record in records if record.answered}.values())
+    if not records:
+        raise InputError("there is no stored speech test with an answer: take one with `tonebox speech run`")
+    if len({record.simulated for record in records}) > 1:
+        raise InputError("simulated and real tests cannot be analysed together: choose them with --test")
+    labels = {name for record in records for name in record.settings["condition"]}
+    warnings, setups = [], {}
+    for record in records:
+        if lacking := labels - set(record.settings["condition"]):
+            raise InputError(f"test {record.id} has no {min(lacking)}, as others do: choose them with --test")
+        if record.person is None and len(records) > 1:
+            warnings.append(f"Test {record.id} names no person, so it counts as a subject of its own.")
+        setup = [
+            record.settings[name] for name in ("material", "noise", "scoring", "level_db_spl", "rate_hz")
+        ]
+        like, expected = setups.setdefault(
+            frozenset(record.settings["condition"].items()), (record.id, setup)
+        )
+        if setup != expected:
+            warnings.append(
+                f"Tests {like} and {record.id} share a condition, but not material, noise and level."
+            )
+    rows = [
+        {"subject": record.person or f"test {record.id}", "simulated": record.simulated, **row}
+        for record in records
+        for row in rows_of(record)
+    ]
+    return scores_from_columns({name: [row[name] for row in rows] for name in rows[0]}, warnings)
