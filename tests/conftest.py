@@ -1,3 +1,5 @@
+import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -32,3 +34,31 @@ def cli(capsys):
         return code, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture(scope="session")
+def micropython():
+    """The path of a desktop MicroPython."""
+    fetched = Path(__file__).resolve().parents[1] / ".micropython" / "bin"
+    path = shutil.which("micropython", path=fetched) or shutil.which("micropython")
+    if not path:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("NO MICROPYTHON: run `make micropython`")
+    return path
+
+
+@pytest.fixture
+def emulator():
+    """A calibrated box with nobody at it. The firmware must cause no hazard."""
+    from tonebox_hil.emulator import Emulator
+
+    with Emulator(seed=1) as emulator:
+        yield emulator
+    assert emulator.hazards == []
+
+
+@pytest.fixture
+def box(emulator):
+    from tonebox.box import Box
+
+    with Box(emulator.url) as box:
+        yield box

@@ -1,1 +1,3 @@
 """The MicroPython program on the box."""
+
+VERSION = "0.1.0"

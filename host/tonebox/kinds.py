@@ -58,12 +58,15 @@ class Kind(ABC):
 
     instructions: str  # read to the listener before the test
     seconds_per_tone: float  # with its gap and answer, for showing the time left
-    stop_answer: Any = None  # what Stop means once a sound has begun, if anything
+    stop_answer: Any = None  # what Stop means during a sound or just after it, if anything
     answer_column: str = "answer"  # its name in an exported table
 
     @abstractmethod
     def prepare(self, settings: Settings, calibration: Calibration | None) -> Settings:
-        """Check the user's settings, which hold a "seed", and add defaults and the box's limits."""
+        """Check the user's settings, and add defaults and the box's limits.
+
+        The runner has put in "seed" and "clip_capacity".
+        """
 
     @abstractmethod
     def start(self, settings: Settings) -> Procedure:
@@ -76,6 +79,10 @@ class Kind(ABC):
     @abstractmethod
     def read(self, response: Response) -> Any:
         """The answer, or a Cue, in a response whose outcome is "answered" or "unanswered"."""
+
+    def prompt(self, stimulus: Any) -> str:
+        """What the operator needs in order to answer or score a stimulus, if anything."""
+        return ""
 
     def parse(self, text: str) -> Any:
         """The answer, or Cue.AGAIN, in what was typed at a terminal or sent by a page."""

@@ -15,6 +15,7 @@ HIGHEST_HZ = 8000
 LONGEST_MS = 10_000
 SHORTEST_RAMP_MS = 5
 AUDIOMETRY_RAMP_MS = 50  # rises from -20 to -1 dB in 29 ms; IEC 60645-1 asks for 20 to 50
+HARMONICS = 5  # of the "harmonic" timbre, each at 1/n of the first
 PULSE_MS = 225  # on, and off, at half amplitude
 MASKER_LEAD_MS = 300  # a masker starts this long before its tone, and ends as long after
 
@@ -88,7 +89,7 @@ class Response:
         key; "cancelled" by the host; or "underrun" when the sound had a gap, which voids the trial.
     key: 0 to 10, when listening for a key.
     digits: as typed, when listening for digits; "" for Enter alone.
-    reaction_ms: from the moment that the sound began to the first contact of the first press.
+    reaction_ms: from the moment that the sound began to the first contact of the first press, or to Stop.
     stray_presses: of the response button outside the window, or held down as the sound began.
     sounded: whether any of the sound was played.
     dose: the share of a daily noise dose in this test so far, in the more exposed ear.

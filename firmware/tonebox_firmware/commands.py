@@ -1,0 +1,148 @@
+"""What each command of the protocol does. The keys of a command's body are its method's arguments."""
+
+import gc
+import json
+import os
+from binascii import a2b_base64, hexlify
+from time import ticks_diff, ticks_ms
+
+import machine
+
+from tonebox_firmware import VERSION, storage
+from tonebox_shared import protocol
+from tonebox_shared.calibration import Calibration
+from tonebox_shared.checks import number, whole
+from tonebox_shared.errors import InputError
+from tonebox_shared.keypad import ENTER, STOP
+from tonebox_shared.levels import DOSE_LIMIT
+from tonebox_shared.presentation import Presentation
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from tonebox_firmware.box import Box
+
+    Body = dict[str, Any]
+
+_CONNECTED = ("tonebox", "", "With a computer")
+_UNLOCK = (
+    "Calibration",
+    "",
+    "Loud tones! Take",
+    "the earphones",
+    "off the person.",
+    "",
+    "Enter: allow",
+    "Stop: refuse",
+)
+_UNLOCKED_MS = 600_000  # after the last sound
+
+
+class Commands:
+    def __init__(self, box: "Box") -> None:
+        self._box = box
+        self._asking = False
+        self._last_sound_ms = ticks_ms()
+        self._last_tone: "int | None" = None
+        self._pressed: "set[int]" = set()
+        self.leaving = False
+        self.rebooting = False
+
+    def watch_keys(self) -> None:
+        box = self._box
+        if box.key is not None:
+            self._pressed.add(box.key)
+            if self._asking and box.key in (ENTER, STOP):
+                box.unlocked, self._asking, self._last_sound_ms = box.key == ENTER, False, ticks_ms()
+                box.display.show(_CONNECTED)
+        if box.unlocked and ticks_diff(ticks_ms(), self._last_sound_ms) > _UNLOCKED_MS:
+            box.unlocked = False
+
+    def do_hello(self) -> "Body":
+        box = self._box
+        box.unlocked = self._asking = self.leaving = False
+        box.upload.abandon()
+        if not box.trial:
+            box.display.show(_CONNECTED)
+        return {
+            "protocol": protocol.VERSION,
+            "firmware": VERSION,
+            "serial": hexlify(machine.unique_id()).decode(),
+            "machine": os.uname().machine,
+            "micropython": os.uname().release,
+            "clip_capacity": box.upload.capacity_bytes // 2,
+        }
+
+    def do_bye(self) -> None:
+        self._box.cancel()
+        self._box.unlocked, self.leaving = False, True
+
+    def do_status(self) -> "Body":
+        box, pressed, self._pressed = self._box, self._pressed, set()
+        if not box.trial:
+            gc.collect()
+        return {
+            "unlocked": box.unlocked,
+            "asking": self._asking,
+            "dose": box.dose.highest(),
+            "display": box.display.working,
+            "keys_down": [key for key, down in enumerate(box.keys.down) if down],
+            "keys_pressed": sorted(pressed),
+            "free_bytes": gc.mem_free(),
+        }
+
+    def do_begin(self, dose: float = 0.0) -> None:
+        self._asking = False
+        self._box.begin_test(number("dose", dose, 0, DOSE_LIMIT))
+
+    def do_play(self, tone: int, **fields: "Any") -> "Body":
+        if whole("tone", tone, 1, protocol.LARGEST_NUMBER) == self._last_tone:
+            raise InputError("tone %d has been played already" % tone)
+        parts = self._box.play(Presentation(**fields), tone).parts
+        self._last_tone, self._last_sound_ms = tone, ticks_ms()
+        return {"level_dbfs": {part.ear: round(part.level_dbfs, 2) for part in parts}}
+
+    def do_result(self, tone: int) -> "Body":
+        trial = self._box.last_trial
+        if not trial or trial.response.tone != tone:
+            return {"tone": tone, "stage": "unknown"}
+        response = trial.response.fields() if trial.stage == "over" else None
+        return {"tone": tone, "stage": trial.stage, "response": response}
+
+    def do_cancel(self) -> None:
+        self._box.cancel()
+
+    def do_show(self, rows: "list[str]") -> None:
+        self._box.display.show([str(row) for row in rows] or _CONNECTED)
+
+    def do_upload(self, size: int, rate_hz: "int | None" = None) -> None:
+        self._box.require_silence()
+        self._box.upload.open(size, rate_hz)
+
+    def do_chunk(self, at: int, data: str) -> None:
+        self._box.upload.add(at, a2b_base64(data))
+
+    def do_unlock(self) -> None:
+        self._box.require_silence()
+        self._box.unlocked, self._asking = False, True
+        self._box.display.show(_UNLOCK)
+
+    def do_calibration(self) -> "Body":
+        box = self._box
+        return {"calibration": box.calibration and box.calibration.fields(), "fault": box.calibration_fault}
+
+    def do_calibrate(self) -> None:
+        # A false calibration would lift the ceiling, so the host alone cannot store one.
+        box = self._box
+        if not box.unlocked:
+            raise InputError("storing a calibration needs a key press on the box first")
+        calibration = Calibration.from_fields(json.loads(box.upload.file()))
+        box.flash_write(storage.save, protocol.CALIBRATION_FILE, calibration.fields())
+        box.calibration, box.calibration_fault = calibration, None
+
+    def do_reboot(self) -> None:
+        """Reboot to a muted REPL with no watchdog, for flashing."""
+        self._box.cancel()
+        self._box.flash_write(storage.save, protocol.MAINTENANCE_FILE, True)
+        self.rebooting = True

@@ -1,0 +1,114 @@
+"""Standard input and output over USB serial, and `select`."""
+
+from binascii import a2b_base64
+
+import clock
+from wire import CONFIG, emit
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_INPUT_BYTES = 512
+_OUTPUT_BYTES = 256
+_STALL_US = 500_000
+_CALL_US = CONFIG["call_us"]
+
+
+class _Input:
+    def __init__(self) -> None:
+        self.buffer = self
+        self.interrupt = 3
+        self._waiting, self._taken = b"", 0
+
+    def arrive(self, data: bytes) -> None:
+        interrupted = self.interrupt >= 0 and bytes((self.interrupt,)) in data
+        kept = self._waiting[self._taken :] + data
+        if interrupted:
+            kept = data.split(bytes((self.interrupt,)))[-1]
+        self._waiting, self._taken = kept[:_INPUT_BYTES], 0
+        if interrupted:
+            raise KeyboardInterrupt
+
+    def ready(self, events: int = 1) -> bool:
+        return self._taken < len(self._waiting)
+
+    def read(self, count: int) -> bytes:
+        data = b""
+        while len(data) < count:
+            while not self.ready():
+                clock.spend(1_000_000, self.ready)
+            more = self._waiting[self._taken : self._taken + count - len(data)]
+            self._taken += len(more)
+            data += more
+        clock.spend(_CALL_US + 2 * count)
+        return data
+
+    def readinto(self, target: bytearray) -> int:
+        target[:] = self.read(len(target))
+        return len(target)
+
+
+class _Output:
+    def __init__(self) -> None:
+        self.host_reads = True
+        self._held = bytearray()
+
+    def ready(self, events: int = 4) -> bool:
+        return self.host_reads or len(self._held) < _OUTPUT_BYTES
+
+    def write(self, data: bytes, start: int = 0, count: "int | None" = None) -> int:
+        data = data[start : None if count is None else start + count]
+        room = len(data) if self.host_reads else max(0, _OUTPUT_BYTES - len(self._held))
+        self._held.extend(data[:room])
+        if room < len(data):
+            clock.spend(_STALL_US)
+        elif self.host_reads and data[-1:] == b"\n" and len(self._held) > 1:
+            clock.hand_over()
+        clock.spend(_CALL_US)
+        return len(data)
+
+    def deliver(self) -> None:
+        if self.host_reads and self._held:
+            emit("O", 0, self._held)
+            self._held = bytearray()
+
+
+class _TextOutput:
+    def __init__(self) -> None:
+        self.buffer = _Output()
+        self.ready = self.buffer.ready
+
+    def write(self, text: str) -> int:
+        self.buffer.write(text.replace("\n", "\r\n").encode())
+        return len(text)
+
+
+stdin, stdout = _Input(), _TextOutput()
+
+
+def _take(order: "dict[str, Any]") -> None:
+    stdout.buffer.host_reads = order["host_reads"]
+    if "serial" in order:
+        clock.alarm(clock.now_us, lambda: stdin.arrive(a2b_base64(order["serial"])))
+
+
+clock.before_sync.append(stdout.buffer.deliver)
+clock.on_order.append(_take)
+
+
+class select:
+    """The `select` module, for one stream a poller."""
+
+    POLLIN, POLLOUT = 1, 4
+
+    class poll:
+        def register(self, stream: "Any", events: int) -> None:
+            self._ready, self._events, self._found = stream.ready, events, ((stream, events),)
+
+        def ipoll(self, timeout_ms: int) -> "tuple[tuple[Any, int], ...]":
+            if timeout_ms and not self._ready(self._events):
+                clock.spend(timeout_ms * 1000, self._ready)
+            return self._found if self._ready(self._events) else ()
+
+        poll = ipoll

@@ -1,0 +1,61 @@
+"""Runs the fake board, and with it the firmware, in a process of its own."""
+
+import json
+import struct
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+_ENTRY = Path(__file__).parent / "board" / "power_on.py"
+_FAKES_BYTES = 30_000  # of the heap; on a board the drivers are in C
+_HEADER = struct.Struct("<cqI")
+
+
+class BoardProcess:
+    """Each order is answered by records of (kind, value, payload):
+
+    A     samples written                   B, E  I2S began or ended, at this byte of the bus's stream
+    Z     a gap of this many bytes          P     an output pin changed
+    I     an I2C write                      F     a flash write while I2S ran
+    O     serial output                     T     the firmware raised
+    S     the board has reached this time   X     it halted, for this reason
+    """
+
+    def __init__(self, flash_dir: Path, config: dict[str, Any], micropython: str | None) -> None:
+        interpreter = [sys.executable, "-S", "-E"]
+        if micropython:
+            interpreter = [micropython, "-X", f"heapsize={config['heap_bytes'] + _FAKES_BYTES}"]
+        self._process = subprocess.Popen(
+            [*interpreter, str(_ENTRY)],
+            cwd=flash_dir,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            # Ctrl-C in the terminal is for the host: a real box would not feel it.
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+        )
+        assert self._process.stdin and self._process.stdout
+        self._orders, self._records = self._process.stdin, self._process.stdout
+        list(self.run(config))
+
+    def run(self, order: dict[str, Any]) -> Iterator[tuple[str, int, bytes]]:
+        text = json.dumps(order).encode()
+        self._orders.write(struct.pack("<I", len(text)) + text)
+        self._orders.flush()
+        kind = b""
+        while kind not in (b"S", b"X"):
+            header = self._records.read(_HEADER.size)
+            if len(header) < _HEADER.size:
+                raise RuntimeError("the emulated board's process ended unexpectedly")
+            kind, value, size = _HEADER.unpack(header)
+            yield kind.decode(), value, self._records.read(size)
+
+    def kill(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        self._records.close()
+        with suppress(OSError):
+            self._orders.close()

@@ -1,0 +1,161 @@
+"""The client of a box, real or emulated."""
+
+from __future__ import annotations
+
+import base64
+import secrets
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Self
+
+from tonebox.link import Link
+from tonebox.ports import BoxError, open_port
+from tonebox_shared import protocol
+from tonebox_shared.calibration import Calibration
+from tonebox_shared.errors import InputError
+from tonebox_shared.presentation import Presentation, Response
+
+if TYPE_CHECKING:
+    import numpy as np
+
+_POLLS_BETWEEN_QUESTIONS = 10  # news can be lost, so the box is also asked about twice a second
+_UNLOCK_POLLS = 2400  # two minutes
+
+
+@dataclass(frozen=True)
+class Progress:
+    """stage: "playing", "waiting" for an answer, "over" with a response, or "unknown" to the box."""
+
+    stage: str
+    response: Response | None = None
+
+
+class Box:
+    """A connection to a box. As a context manager, it leaves the box silent.
+
+    port: a device, a pyserial URL or "emulator". Without it the attached box is found.
+    """
+
+    def __init__(self, port: str | None = None) -> None:
+        self._port_name = port
+        self._tone = secrets.randbelow(protocol.LARGEST_NUMBER // 2)
+        self._polls = 0
+        self.port = open_port(port)
+        self._greet()
+
+    def _greet(self) -> None:
+        try:
+            self.link = Link(self.port)
+            stored = self.link.request("calibration")
+        except BaseException:
+            self.port.close()
+            raise
+        self.identity: dict[str, Any] = self.link.hello
+        self.clip_capacity: int = self.identity["clip_capacity"]  # in samples
+        self.simulated: bool = self.identity["machine"].startswith("Emulated")
+        self.calibration = Calibration.from_fields(stored["calibration"]) if stored["calibration"] else None
+        self.calibration_fault: str | None = stored["fault"]
+
+    def reconnect(self) -> None:
+        """After a BoxError. A box that was found by its USB id may come back under another name."""
+        self.port.close()
+        self.port = open_port(self.port if self._port_name else None)
+        self._greet()
+
+    def close(self) -> None:
+        with suppress(BoxError):
+            self.link.request("bye", tries=3)
+        self.port.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def begin_test(self, dose_so_far: float = 0.0) -> None:
+        """Start counting the noise dose of a new person, or go on from a share of the daily limit."""
+        self.link.request("begin", {"dose": dose_so_far})
+
+    def present(self, presentation: Presentation) -> Response:
+        """Play a sound and wait for what comes of it."""
+        tone = self.new_tone()
+        self.play(presentation, tone)
+        return self.wait(tone)
+
+    def new_tone(self) -> int:
+        """A number for the next presentation, unlike those of earlier connections."""
+        self._tone += 1
+        return self._tone
+
+    def play(self, presentation: Presentation, tone: int) -> dict[str, float]:
+        """Start a sound, once. Returns its level in dBFS by ear; raises InputError if the box refuses."""
+        return self.link.request("play", {"tone": tone, **presentation.fields()})["level_dbfs"]
+
+    def progress(self, tone: int) -> Progress:
+        """Ask how a presentation stands."""
+        self.link.news = self.link.request("result", {"tone": tone})
+        return self._news(tone)
+
+    def poll(self, tone: int) -> Progress:
+        """How a presentation stands, after waiting up to 50 ms for news."""
+        if self._news(tone).stage != "over":
+            self._polls += 1
+            if self._polls % _POLLS_BETWEEN_QUESTIONS == 0:
+                return self.progress(tone)
+            self.link.listen()
+        return self._news(tone)
+
+    def _news(self, tone: int) -> Progress:
+        news = self.link.news
+        if news.get("tone") != tone:
+            return Progress("playing")
+        return Progress(news["stage"], Response(**news["response"]) if news.get("response") else None)
+
+    def wait(self, tone: int) -> Response:
+        while (progress := self.poll(tone)).response is None:
+            if progress.stage == "unknown":
+                raise BoxError("the box does not know that tone: it may have restarted")
+        return progress.response
+
+    def cancel(self) -> None:
+        """Ramp off whatever plays, and stop listening. An answer that was given is kept."""
+        self.link.request("cancel")
+
+    def show(self, rows: Sequence[str]) -> None:
+        """Put up to six rows of 16 characters on the display; none brings back the usual text."""
+        self.link.request("show", {"rows": list(rows)})
+
+    def status(self) -> dict[str, Any]:
+        return self.link.request("status")
+
+    def upload(self, samples: np.ndarray, rate_hz: int) -> None:
+        """Send the int16 mono sound, at 16000 or 24000 Hz, that `signal="clip"` plays."""
+        if samples.ndim != 1 or samples.dtype.name != "int16":
+            raise InputError("a clip is one channel of int16 samples")
+        if len(samples) > self.clip_capacity:
+            raise InputError(f"this box holds a clip of up to {self.clip_capacity / rate_hz:.2f} s")
+        self._send(samples.astype("<i2").tobytes(), rate_hz)
+
+    def _send(self, data: bytes, rate_hz: int | None = None) -> None:
+        self.link.request("upload", {"size": len(data), "rate_hz": rate_hz})
+        for at in range(0, len(data), protocol.CHUNK_BYTES):
+            chunk = base64.b64encode(data[at : at + protocol.CHUNK_BYTES]).decode()
+            self.link.request("chunk", {"at": at, "data": chunk})
+
+    def unlock(self) -> None:
+        """Wait for Enter on the box, which allows calibration tones and storing a calibration."""
+        self.link.request("unlock")
+        for _ in range(_UNLOCK_POLLS):
+            self.link.listen()
+            if not (status := self.status())["asking"]:
+                break
+        if not status["unlocked"]:
+            raise InputError("calibration was not allowed on the box: press its Enter key when it asks")
+
+    def store_calibration(self, calibration: Calibration) -> None:
+        """Replace the calibration of an unlocked box."""
+        self._send(protocol.to_json(calibration.fields()))
+        self.link.request("calibrate")
+        self.calibration, self.calibration_fault = calibration, None

@@ -1,0 +1,37 @@
+from pathlib import Path
+
+import click
+
+from tonebox.cli.options import json_option
+
+_FREQUENCIES_HZ = [250, 500, 750, 1000, 1500, 2000, 3000, 4000, 6000, 8000]
+
+
+@click.command("demo")
+@click.option("--out", type=click.Path(file_okay=False, path_type=Path), default="demo", help="A folder.")
+@click.option(
+    "--listener", type=click.Choice(["normal", "sloping", "recruitment", "hyperacusis"]), default="sloping"
+)
+@click.option("--seed", type=click.IntRange(min=0), default=1, help="Of the listener and the procedure.")
+@json_option
+def command(out: Path, listener: str, seed: int, as_json: bool) -> None:
+    """Take a simulated listener's loudness profile on the emulated box, and write its report."""
+    import tempfile
+
+    from tonebox.box import Box
+    from tonebox.cli.operate import show_result
+    from tonebox.cli.output import say
+    from tonebox.records import Records
+    from tonebox.runner import Run
+
+    out.mkdir(parents=True, exist_ok=True)
+    say("A simulated listener is rating tones from the emulated box ...")
+    settings = {"frequencies_hz": _FREQUENCIES_HZ, "seed": seed}
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Records(Path(folder, "records.sqlite")) as records,
+        Box(f"emulator://?listener={listener}&seed={seed}") as box,
+        Run.begin(box, records, "loudness", settings) as run,
+    ):
+        record = run.complete()
+    show_result(record, (out / "report.html").resolve(), as_json)

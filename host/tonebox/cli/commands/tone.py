@@ -1,0 +1,59 @@
+from pathlib import Path
+
+import click
+
+from tonebox.cli.options import OUTPUT_FILE, json_option, port_option
+from tonebox_shared.errors import InputError
+from tonebox_shared.presentation import EARS, Presentation
+
+
+@click.command("tone")
+@click.option("--frequency", type=float, default=1000, help="Hz, from 125 to 8000.")
+@click.option("--level", type=float, default=60, help="dB SPL, up to the box's ceiling.")
+@click.option("--ear", type=click.Choice([*EARS, "both"]), default="right")
+@click.option("--duration-ms", type=int, default=1000, help="With both ramps.")
+@click.option("--ramp-ms", type=int, default=25)
+@click.option("--signal", type=click.Choice(["tone", "pulsed", "warble", "noise"]), default="tone")
+@click.option("--masker", type=float, help="dB SPL of narrow-band noise in the other ear.")
+@click.option("--record", type=OUTPUT_FILE, help="On the emulator, write the I2S samples to this WAV file.")
+@port_option
+@json_option
+def command(
+    frequency: float,
+    level: float,
+    ear: str,
+    duration_ms: int,
+    ramp_ms: int,
+    signal: str,
+    masker: float | None,
+    record: Path | None,
+    port: str | None,
+    as_json: bool,
+) -> None:
+    """Play one calibrated tone."""
+    from contextlib import ExitStack
+
+    from tonebox.box import Box
+    from tonebox.cli.output import print_json, print_text
+    from tonebox.files import replacing
+
+    presentation = Presentation(signal, ear, frequency, level, None, masker, duration_ms, ramp_ms)
+    with Box(port) as box, ExitStack() as stack:
+        if record:
+            if not hasattr(box.port, "emulator"):
+                raise InputError("--record needs `--port emulator`; record a real box with `tonebox hil`")
+            draft = stack.enter_context(replacing(record))
+            recording = stack.enter_context(box.port.emulator.record())
+        tone = box.new_tone()
+        levels_dbfs = box.play(presentation, tone)
+        if (outcome := box.wait(tone).outcome) != "unanswered":
+            raise InputError(f"the tone did not play to its end ({outcome})")
+        if record:
+            recording.write_wav(draft)
+    level_dbfs = max(levels_dbfs[side] for side in presentation.ears())
+    if as_json:
+        result = {"level_dbfs": level_dbfs, "level_dbfs_by_ear": levels_dbfs, "simulated": box.simulated}
+        print_json(presentation.fields() | result)
+    else:
+        where = " on the emulator" if box.simulated else ""
+        print_text(f"Played {frequency:g} Hz at {level:g} dB SPL ({level_dbfs:.2f} dBFS){where}.")

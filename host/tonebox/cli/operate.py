@@ -1,0 +1,155 @@
+"""Running a test from a terminal: instructions, progress, and what the operator types."""
+
+import queue
+import sys
+import threading
+from pathlib import Path
+
+import click
+
+from tonebox.box import Box
+from tonebox.cli.output import print_json, print_table, print_text, progress, say
+from tonebox.kinds import Settings, kind_named
+from tonebox.records import Record, Records
+from tonebox.reports import Facts, Table, check_report_path, notices_for, report_for, write_report
+from tonebox.runner import Run
+from tonebox_shared.errors import InputError
+
+_HELP = "Type a letter and Enter: p pauses, u undoes the last answer, q stops. Enter alone goes on."
+
+
+def run_test(
+    kind: str,
+    settings: Settings,
+    *,
+    port: str | None,
+    person: str | None = None,
+    resume: int | None = None,
+    report: Path | None = None,
+    as_json: bool = False,
+) -> Record:
+    """Run a new test, or with `resume` a stored one, and show its result."""
+    if report:
+        check_report_path(report)
+    with Box(port) as box, Records() as records:
+        if resume is not None and (stored := records.test(resume).kind) != kind:
+            raise InputError(f"test {resume} is a {stored} test, not a {kind} test")
+        with (
+            Run.begin(box, records, kind, settings, person)
+            if resume is None
+            else Run(box, records, resume) as run
+        ):
+            say(f"Test {run.test_id}. Tell the listener:\n\n{run.kind.instructions}\n\n{_HELP}")
+            try:
+                _Operator(run).operate()
+            except KeyboardInterrupt:
+                run.pause("interrupted")
+        if run.state == "paused":
+            command = f"{click.get_current_context().command_path} --resume {run.test_id}"
+            raise InputError(f"{run.notice or 'paused'}. Its answers are saved; go on with `{command}`")
+        record = run.record()
+    show_result(record, report, as_json)
+    return record
+
+
+def show_result(record: Record, report_path: Path | None, as_json: bool) -> None:
+    report = report_for(record) if report_path or not as_json else None
+    if report and report_path:
+        write_report(report, report_path)
+    if as_json:
+        about = {"test": record.id, "status": record.status, "simulated": record.simulated}
+        written = {"report": str(report_path)} if report_path else {}
+        print_json(
+            about | {"notices": notices_for(record)} | kind_named(record.kind).summary(record) | written
+        )
+    elif report:
+        print_text(report.title)
+        for warning in report.warnings:
+            print_text(f"! {warning}")
+        for block in report.blocks:
+            if isinstance(block, Facts):
+                print_text("\n".join(f"{label}: {value}" for label, value in block.pairs()))
+            elif isinstance(block, Table):
+                print_table(block.columns, block.cells())
+                break
+        print_text(f"Report: {report_path}" if report_path else f"For the report: tonebox report {record.id}")
+
+
+class _Operator:
+    """At a terminal a line counts as it is typed. From a pipe, each waits until an answer is wanted."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._present = sys.stdin.isatty()
+        self._lines: queue.SimpleQueue[str | None] = queue.SimpleQueue()
+        self._input_ended = False
+        self._said: object = None
+        # A thread is the one way to wait for a line and a serial port at once on every system.
+        threading.Thread(target=self._read_lines, args=[sys.stdin], daemon=True).start()
+
+    def _read_lines(self, stream: object) -> None:
+        try:
+            for line in stream:  # type: ignore[attr-defined]
+                self._lines.put(line.strip())
+        except (OSError, ValueError):
+            pass  # there is no input to read
+        self._lines.put(None)
+
+    def operate(self) -> None:
+        run = self._run
+        if self._present and not run.box.simulated:
+            say("Press Enter when the listener is ready.")
+        else:
+            run.resume()
+        with progress("Tones") as update:
+            while run.state in ("running", "paused"):
+                stuck = run.state == "paused" or run.needs_operator()
+                if stuck and self._input_ended:
+                    run.pause("the test needs an operator, and the input has ended")
+                    return
+                self._speak()
+                if stuck or self._present or (run.pending and run.pending.stage == "waiting"):
+                    self._obey(wait_s=0.05 if stuck else 0)
+                run.step()
+                update(run.answers, run.answers + run.tones_left(), _time_left(run))
+
+    def _speak(self) -> None:
+        run = self._run
+        if run.state == "paused":
+            news = run.notice and f"Paused: {run.notice}. Enter goes on, u undoes, q stops."
+        else:
+            news = run.kind.prompt(run.stimulus()) if run.pending or run.needs_operator() else ""
+        if news and (news, run.answers) != self._said:
+            say(news)
+        self._said = news, run.answers
+
+    def _obey(self, wait_s: float) -> None:
+        run = self._run
+        try:
+            line = self._lines.get(timeout=wait_s)
+        except queue.Empty:
+            return
+        self._said = None if line == "" else self._said
+        try:
+            match line and line.lower():
+                case None:
+                    self._input_ended = True
+                case "" | "p" if run.state == "paused":
+                    run.resume()
+                case "":
+                    pass
+                case "p":
+                    run.pause("by the operator")
+                case "u":
+                    say("The last answer is undone." if run.undo() else "There is no answer to undo.")
+                case "q":
+                    run.stop()
+                case _:
+                    run.answer(line or "")
+        except InputError as error:
+            say(f"{error}. {_HELP}")
+
+
+def _time_left(run: Run) -> str:
+    minutes, seconds = divmod(round(run.seconds_left()), 60)
+    return run.state if run.state != "running" else f"about {minutes}:{seconds:02} left"

@@ -1,0 +1,99 @@
+"""The host's end of the conversation: it asks until it is answered, and never waits without a limit."""
+
+import secrets
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import serial
+
+from tonebox.ports import READ_TIMEOUT_S, BoxError
+from tonebox_shared import protocol
+from tonebox_shared.errors import InputError
+
+_RETRY_S = 0.4
+_TRIES = 10
+_HELLO_TRIES = 20  # long enough for the watchdog to restart a box that was left at its prompt
+_LONGEST_LINE_BYTES = 16_384
+
+Body = dict[str, Any]
+
+
+class Link:
+    def __init__(self, port: serial.SerialBase) -> None:
+        self._port = port
+        self._session = self._number = 0
+        self._partial_line = b""
+        self.news: Body = {}  # the latest that the box said, unasked, about a tone
+        hello = self._ask(1 + secrets.randbelow(protocol.LARGEST_NUMBER), "hello", {}, _HELLO_TRIES)
+        if hello.get("protocol") != protocol.VERSION:
+            raise BoxError(
+                f"the box speaks protocol {hello.get('protocol')} and this program {protocol.VERSION}: "
+                "run `tonebox flash`"
+            )
+        self.hello = hello
+
+    def request(self, verb: str, body: Body | None = None, tries: int = _TRIES) -> Body:
+        """The box's reply. A refusal raises InputError, and a lost box BoxError."""
+        self._number += 1
+        return self._ask(self._number, verb, body or {}, tries)
+
+    def listen(self) -> None:
+        """Wait briefly for news."""
+        self._read()
+
+    def _ask(self, number: int, verb: str, body: Body, tries: int) -> Body:
+        line = protocol.encode(self._session, number, verb, body, bulk=verb == "chunk")
+        if len(line) > protocol.LONGEST_COMMAND_BYTES:
+            raise InputError(f"the {verb} command is longer than {protocol.LONGEST_COMMAND_BYTES} bytes")
+        for _ in range(tries):
+            with _connection():
+                self._port.write(line)
+            for session, reply_number, reply_verb, reply in self._replies():
+                if reply_number != number or (verb != "hello" and session != self._session):
+                    continue
+                if reply_verb == "ok":
+                    self._session = session
+                    return reply
+                if reply_verb == "no":
+                    raise InputError(str(reply.get("reason")))
+                if reply_verb == "stranger":
+                    raise BoxError("the box restarted or left the test: check its power and cable")
+        if verb == "hello":
+            raise BoxError(
+                f"no tonebox answers on {self._port.port}: plug it in again, or run `tonebox flash`"
+            )
+        raise BoxError("the box stopped answering: check its cable, or unplug it and plug it in again")
+
+    def _replies(self) -> Iterator["protocol.Message"]:
+        # The port's own time-outs are counted too, because an emulator's time is not the wall's.
+        deadline_s, timeouts = time.monotonic() + _RETRY_S, 0
+        while time.monotonic() < deadline_s and timeouts * READ_TIMEOUT_S < _RETRY_S:
+            messages = self._read()
+            timeouts += messages is None
+            yield from messages or ()
+
+    def _read(self) -> list["protocol.Message"] | None:
+        """The messages that have come, or None after a time-out."""
+        with _connection():
+            data = self._port.read(1)
+            while data and len(data) < _LONGEST_LINE_BYTES and (waiting := self._port.in_waiting):  # type: ignore[attr-defined]
+                data += self._port.read(waiting)
+        if not data:
+            return None
+        *lines, partial_line = (self._partial_line + data).split(b"\n")
+        self._partial_line = partial_line[-_LONGEST_LINE_BYTES:]
+        messages = [message for line in lines if (message := protocol.decode(line))]
+        for session, _, verb, body in messages:
+            if verb == "result" and session == self._session:
+                self.news = body
+        return messages
+
+
+@contextmanager
+def _connection() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise BoxError("the box was unplugged or restarted: check its cable") from error
