@@ -68,6 +68,8 @@ def _posterior(prior: Prior, trials: list[Trial]) -> Posterior:
     answers, counts = np.unique([places, np.round(2 * levels) / 2, categories], axis=1, return_counts=True)
     posterior = Posterior(prior, modelled_hz.tolist())
     posterior.add(answers[0].astype(int), answers[1], answers[2].astype(int), counts)
+    for _ in range(3):  # until the boundaries are roughly in place, any unusual ear would look careless
+        posterior.sweep(weigh=False)
     pace, last_db = 1.0, np.inf
     for _ in range(_MOST_SWEEPS):
         moved_db = posterior.sweep(pace) / pace

@@ -14,10 +14,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from tonebox.loudness.bayes.population import BOUNDARIES
-from tonebox.loudness.bayes.prior import Prior
+from tonebox.loudness.bayes.prior import HABIT_PRIORS, Prior
 from tonebox.loudness.bayes.responses import (
     ANSWER_STEPS,
-    LOG_HABIT_PRIOR,
     WEIGHTS,
     normal,
     position_moments,
@@ -26,6 +25,7 @@ from tonebox.loudness.bayes.responses import (
 _DAMPING = 0.6
 _LONGEST_STEP_DB = 25
 _LEAST_CHANCE = 2e-4  # boundaries that may cross can push the closed form below zero
+_FARTHEST_PULL = 3  # standard deviations; more is a site that has not settled
 _MOST_SHRINKAGE = 0.95  # of a variance, by one answer
 _STEPS_BY_CATEGORY = np.ascontiguousarray(ANSWER_STEPS.transpose(2, 1, 0))
 
@@ -58,7 +58,7 @@ class Posterior:
         self._prior_log_volume = np.linalg.slogdet(self.covariance)[1]
         self.mean = self._prior_mean.copy()
         self.weights = normalised(self._log_prior)[0]
-        self.habits = np.tile(normalised(LOG_HABIT_PRIOR)[0], (len(self.weights), 1))
+        self.habits = HABIT_PRIORS
 
         self._places = self._categories = np.zeros(0, int)
         self._levels_db_spl = self._counts = np.zeros(0)
@@ -80,7 +80,7 @@ class Posterior:
         self._pull = np.concatenate([self._pull, blank], axis=1)
         self._stiffness = np.concatenate([self._stiffness, blank], axis=1)
 
-    def sweep(self, pace: float = 1) -> float:
+    def sweep(self, pace: float = 1, weigh: bool = True) -> float:
         """Refine every site once, by `pace` (0 to 1) of the usual step. Gives the largest move, in dB."""
         mean, covariance = self.marginals()
         variance = position_moments(mean, covariance)[1][:, self._places]
@@ -99,14 +99,22 @@ class Posterior:
         z = (self._levels_db_spl[:, None] - (mean - offset) @ WEIGHTS.T) / spread
         passed, density = normal(z)
 
-        log_site_scale = (_dot(self._pull, offset) - np.log(kept)) / 2
-        self._weigh(passed, log_site_scale @ self._counts)
-        steps = self.answer_steps().transpose(0, 2, 1)[:, self._categories]
-        chance = np.maximum(steps[..., 0] + _dot(steps[..., 1:], passed), _LEAST_CHANCE)
+        pulled = np.minimum(_dot(self._pull, offset), _FARTHEST_PULL**2)
+        if weigh:
+            self._weigh(passed, (pulled - np.log(kept)) @ self._counts / 2)
+        steps = self.answer_steps().transpose(0, 2, 1)
+        slip = steps.cumsum(axis=-1).min(axis=-1)[:, self._categories]
+        steps = steps[:, self._categories]
+        explained = np.clip(steps[..., 0] + _dot(steps[..., 1:], passed) - slip, 1e-9, 1)
+        chance = slip + explained
         self.log_chances = np.log(self.weights @ chance)
 
         # Match the mean in every direction, and the variance along the one that the answer speaks of.
         slopes = -steps[..., 1:] * density / (spread * chance[..., None])
+        # No true likelihood can move a Gaussian further than this. The closed form would, where boundaries cross.
+        farthest = explained / chance * np.sqrt(-2 * np.log(explained))
+        gradient = slopes @ WEIGHTS
+        slopes *= np.minimum(farthest / np.sqrt(_dot(gradient, through_cavity(gradient)) + 1e-30), 1)[..., None]
         gradient = slopes @ WEIGHTS
         direction = (abs(slopes) + 1e-12) @ WEIGHTS
         moved = through_cavity(direction)
@@ -120,7 +128,7 @@ class Posterior:
 
     def _weigh(self, passed: np.ndarray, log_site_scale: np.ndarray) -> None:
         """Update the habits and the weights of the types of ear from how well they predict each answer."""
-        log_habits = np.tile(LOG_HABIT_PRIOR, (len(self.weights), 1))
+        log_habits = np.log(HABIT_PRIORS, where=HABIT_PRIORS > 0, out=np.full(HABIT_PRIORS.shape, -np.inf))
         for category in np.unique(self._categories):
             chosen, steps = self._categories == category, _STEPS_BY_CATEGORY[category]
             chances = np.maximum(steps[0] + passed[:, chosen] @ steps[1:], _LEAST_CHANCE)

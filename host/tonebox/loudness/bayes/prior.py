@@ -12,6 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tonebox.loudness.bayes.population import BOUNDARIES, Population
+from tonebox.loudness.bayes.responses import ATTENTIVE_HABITS, CARELESS_HABITS
 
 
 @dataclass(frozen=True)
@@ -24,16 +25,19 @@ class EarType:
     tolerance_shift_db: float = 0  # of "too loud", with the threshold in place
     tolerance_db: float = 0
     audiogram_db: float = 6  # of the first boundary about the audiogram's threshold
+    careless: bool = False  # a type of its own, as guessing and a keen ear explain the same answers
 
 
 EAR_TYPES = (
-    EarType(0.88),
+    EarType(0.86),
     EarType(0.05, personal=1.7, loss_db=6, tolerance_db=6, audiogram_db=25),  # own scale, or an old audiogram
     EarType(0.04, loss_db=28),  # steep, notched or reversed loss, or a deaf frequency
     EarType(0.02, loss_db=5, tolerance_shift_db=-30, tolerance_db=12),  # hyperacusis
     EarType(0.01, personal=1.5, loss_db=40, tolerance_shift_db=-20, tolerance_db=22, audiogram_db=10),
+    EarType(0.02, loss_db=8, careless=True),
 )
 LOG_SHARES = np.log([ear_type.share for ear_type in EAR_TYPES])
+HABIT_PRIORS = np.array([CARELESS_HABITS if t.careless else ATTENTIVE_HABITS for t in EAR_TYPES])
 
 # People stray from a smoothed profile by about 5 dB rms, more at soft boundaries than at loud ones.
 _PERSONAL_DB = np.geomspace(6.5, 3.2, BOUNDARIES)

@@ -7,6 +7,8 @@ is linear in the boundaries, so under a Gaussian belief the chance of passing a 
 
 from __future__ import annotations
 
+import itertools
+
 import numpy as np
 
 from tonebox.loudness.bayes.population import BOUNDARIES
@@ -31,16 +33,26 @@ def _position_weights() -> np.ndarray:
 
 WEIGHTS = _position_weights()  # [position, boundary]: the level at a position is WEIGHTS @ boundaries
 
-# A listener's habits, each as {value: prior weight}. The posterior covers every combination.
-_NOISE = {0.22: 8, 0.32: 18, 0.44: 24, 0.58: 24, 0.76: 17, 1.0: 7, 1.5: 2}  # logistic scale, in categories
-_LAPSE = {0.01: 50, 0.04: 38, 0.12: 9, 0.4: 2, 0.9: 1}  # share of answers that are any key
-_MISS = {0.002: 65, 0.04: 20, 0.12: 15}  # share of audible tones rated "can't hear"
-_GUESS = {0.002: 90, 0.15: 6, 0.55: 4}  # share of inaudible tones rated as heard
-_GUESSED_RATINGS = np.array([0, 0.7, 0.2, 0.1, 0, 0, 0, 0, 0, 0, 0])
 
-_HABITS = (_NOISE, _LAPSE, _MISS, _GUESS)
-NOISE, LAPSE, MISS, GUESS = (grid.ravel() for grid in np.meshgrid(*(list(habit) for habit in _HABITS)))
-LOG_HABIT_PRIOR = np.log(np.prod(np.meshgrid(*(list(habit.values()) for habit in _HABITS)), axis=0)).ravel()
+
+def _habits(*choices: dict[float, float]) -> tuple[np.ndarray, np.ndarray]:
+    """Every combination of the values, and its prior chance, from a {value: weight} for each habit."""
+    weights = np.prod(list(itertools.product(*(choice.values() for choice in choices))), axis=1)
+    return np.array(list(itertools.product(*choices))), weights / weights.sum()
+
+
+_ATTENTIVE, _ATTENTIVE_PRIOR = _habits(
+    {0.22: 8, 0.32: 18, 0.44: 24, 0.58: 24, 0.76: 17, 1.0: 7, 1.5: 2},  # logistic scale, in categories
+    {0.01: 50, 0.04: 40, 0.12: 10},  # lapses: the share of answers that are any key
+    {0.002: 65, 0.04: 20, 0.12: 15},  # misses: the share of audible tones rated "can't hear"
+    {0.002: 1},  # guesses: the share of inaudible tones rated as heard
+)
+_GUESSING, _GUESSING_PRIOR = _habits({0.3: 1, 0.5: 1, 0.8: 1}, {0.03: 1}, {0.002: 2, 0.08: 1}, {0.3: 2, 0.6: 2, 0.9: 1})
+_RANDOM, _RANDOM_PRIOR = _habits({0.4: 1, 0.8: 1}, {0.35: 1, 0.6: 1, 0.97: 1}, {0.02: 1}, {0.002: 1})
+NOISE, LAPSE, MISS, GUESS = np.concatenate([_ATTENTIVE, _GUESSING, _RANDOM]).T
+ATTENTIVE_HABITS = np.concatenate([_ATTENTIVE_PRIOR, 0 * _GUESSING_PRIOR, 0 * _RANDOM_PRIOR])
+CARELESS_HABITS = np.concatenate([0 * _ATTENTIVE_PRIOR, _GUESSING_PRIOR, _RANDOM_PRIOR]) / 2
+_GUESSED_RATINGS = np.array([0, 0.7, 0.2, 0.1, 0, 0, 0, 0, 0, 0, 0])
 
 
 def _answer_table() -> np.ndarray:
