@@ -102,6 +102,8 @@ class Trial:
             self._ask()
             return False
         response.outcome = self._outcome or "unanswered"
+        if self._listen == "button" and self._held and box.keys.down[BUTTON]:
+            response.held = True
         response.sounded, response.dose = self._begun, box.dose.highest()
         self._prompt(())
         self.stage, self.changed = "over", True

@@ -91,6 +91,7 @@ class Response:
     digits: as typed, when listening for digits; "" for Enter alone.
     reaction_ms: from the moment that the sound began to the first contact of the first press, or to Stop.
     stray_presses: of the response button outside the window, or held down as the sound began.
+    held: True if the response button was down from before the sound to the end, so no answer could come.
     sounded: whether any of the sound was played.
     dose: the share of a daily noise dose in this test so far, in the more exposed ear.
     """
@@ -105,6 +106,7 @@ class Response:
         stray_presses: int = 0,
         sounded: bool = True,
         dose: float = 0.0,
+        held: "bool | None" = None,
     ) -> None:
         self.tone = tone
         self.outcome = outcome
@@ -114,6 +116,7 @@ class Response:
         self.stray_presses = stray_presses
         self.sounded = sounded
         self.dose = dose
+        self.held = held
 
     def fields(self) -> "dict[str, Any]":
         return {name: value for name, value in self.__dict__.items() if value is not None}
