@@ -1,0 +1,119 @@
+"""What a clinic reads from an audiogram: averages, the WHO grade, asymmetry and the OSHA shift."""
+
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from tonebox.audiometry.audiogram import Audiogram
+from tonebox.audiometry.plan import EARS
+
+SPEECH_HZ = (500, 1000, 2000, 4000)
+OSHA_HZ = (2000, 3000, 4000)
+OSHA_SHIFT_DB = 10
+ASYMMETRY_DB = 15
+_GRADES_FROM_DB_HL = {
+    "complete": 95,
+    "profound": 80,
+    "severe": 65,
+    "moderately severe": 50,
+    "moderate": 35,
+    "mild": 20,
+}
+
+
+@dataclass(frozen=True)
+class Average:
+    """at_least: a "no response" is counted at the loudest level tried, so the truth is higher."""
+
+    level_db_hl: float
+    at_least: bool
+
+
+@dataclass(frozen=True)
+class Grade:
+    name: str
+    at_least: bool
+
+
+@dataclass(frozen=True)
+class Asymmetry:
+    """An ear that is worse than the other by 15 dB or more at neighbouring test frequencies."""
+
+    worse_ear: str
+    frequencies_hz: list[float]
+    mean_db: float
+    at_least: bool
+
+
+@dataclass(frozen=True)
+class Shift:
+    """Of the mean of 2, 3 and 4 kHz from the baseline; positive is worse.
+
+    bound: "at least" or "at most" if one of the two means rests on a "no response", "unknown" if both do.
+    significant: whether it is an OSHA standard threshold shift; None if the bound leaves that open.
+    """
+
+    shift_db: float
+    bound: str | None
+    significant: bool | None
+
+
+def average(audiogram: Audiogram, ear: str, frequencies_hz: Sequence[float] = SPEECH_HZ) -> Average | None:
+    """The mean threshold, or None unless each of these frequencies was measured."""
+    found = [audiogram.thresholds[ear, f] for f in frequencies_hz if (ear, f) in audiogram.thresholds]
+    if len(found) < len(frequencies_hz):
+        return None
+    return Average(statistics.fmean(t.level_db_hl for t in found), any(t.no_response for t in found))
+
+
+def degree(mean: Average) -> Grade:
+    """The WHO 2021 band in which an average lies."""
+    name = next((name for name, low in _GRADES_FROM_DB_HL.items() if mean.level_db_hl >= low), "normal")
+    return Grade(name, mean.at_least and name != "complete")
+
+
+def who_grade(audiogram: Audiogram) -> Grade | None:
+    """By the better ear, so None unless both have an average."""
+    means = [mean for ear in EARS if (mean := average(audiogram, ear))]
+    if len(means) < 2:
+        return None
+    better, worse = sorted(means, key=lambda mean: (mean.level_db_hl, mean.at_least))
+    grade = degree(better)
+    if grade.name == "normal" and worse.level_db_hl >= _GRADES_FROM_DB_HL["moderate"]:
+        return Grade("unilateral", better.at_least)
+    # The worse ear may be bad enough to make it unilateral.
+    return Grade("normal", True) if grade.name == "normal" and worse.at_least else grade
+
+
+def asymmetries(audiogram: Audiogram) -> list[Asymmetry] | None:
+    """None unless both ears were measured at two frequencies or more."""
+    found = audiogram.thresholds
+    shared_hz = [f for f in audiogram.frequencies_hz if all((ear, f) in found for ear in EARS)]
+    if len(shared_hz) < 2:
+        return None
+    results = []
+    for worse, better in (EARS, EARS[::-1]):
+        gaps_db = {
+            f: found[worse, f].level_db_hl - found[better, f].level_db_hl
+            for f in shared_hz
+            if not found[better, f].no_response
+        }
+        pairs = (pair for pair in pairwise(shared_hz) if all(gaps_db.get(f, 0) >= ASYMMETRY_DB for f in pair))
+        if where_hz := sorted({f for pair in pairs for f in pair}):
+            at_least = any(found[worse, f].no_response for f in where_hz)
+            results.append(
+                Asymmetry(worse, where_hz, statistics.fmean(map(gaps_db.__getitem__, where_hz)), at_least)
+            )
+    return results
+
+
+def osha_shift(audiogram: Audiogram, baseline: Audiogram, ear: str) -> Shift | None:
+    """Without age correction. None unless both tests hold 2, 3 and 4 kHz in this ear."""
+    now, then = average(audiogram, ear, OSHA_HZ), average(baseline, ear, OSHA_HZ)
+    if not now or not then:
+        return None
+    shift_db = round(now.level_db_hl - then.level_db_hl, 2)  # so that thirds cannot miss 10 by a hair
+    reached = shift_db >= OSHA_SHIFT_DB
+    bound = (None, "at least", "at most", "unknown")[now.at_least + 2 * then.at_least]
+    return Shift(shift_db, bound, None if (then if reached else now).at_least else reached)

@@ -1,0 +1,140 @@
+"""Joins audiometry to the box and to the reports."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, Any
+
+from tonebox.audiometry import PROCEDURES, wording
+from tonebox.audiometry.chart import audiogram_chart
+from tonebox.audiometry.findings import Findings, plan_of
+from tonebox.audiometry.manual import COMMANDS, Manual, parse_action
+from tonebox.audiometry.plan import EARS, FREQUENCIES_HZ, HIGHEST_DB_HL, HIGHEST_MASKER_DB_HL, Tone
+from tonebox.audiometry.report import audiogram_report
+from tonebox.kinds import Cue, Kind, Procedure, Settings
+from tonebox_calibration.transducers import masker_offset_db
+from tonebox_shared.checks import one_of
+from tonebox_shared.errors import InputError
+from tonebox_shared.presentation import AUDIOMETRY_RAMP_MS, PULSE_MS, Presentation, Response
+
+if TYPE_CHECKING:
+    from random import Random
+
+    from matplotlib.figure import Figure
+
+    from tonebox.box import Box
+    from tonebox.records import Record
+    from tonebox.reports import Report
+    from tonebox_shared.calibration import Calibration
+
+SIGNALS = ("tone", "pulsed", "warble")
+_MANUAL_HZ = (125, 250, 500, 750, 1000, 1500, 2000, 3000, 4000, 6000, 8000)
+_DURATION_MS = 5 * PULSE_MS + AUDIOMETRY_RAMP_MS  # three whole pulses
+_WINDOW_MS = 2500
+_GAP_MS = (1000, 3000)
+
+
+class AudiogramKind(Kind):
+    """Settings: procedure, frequencies_hz, ears, signal and max_level_db_hl, all optional."""
+
+    instructions = (
+        "You will hear tones, high and low, in one ear or the other. Many are very faint. Press the button "
+        "once, straight away, whenever you hear a tone. Ignore any rushing noise."
+    )
+    seconds_per_tone = 3.8
+    answer_column = "heard"
+
+    def prepare(self, settings: Settings, calibration: Calibration | None) -> Settings:
+        if calibration is None:
+            raise InputError("an audiogram needs a calibrated box: run `tonebox calibrate`")
+        procedure = one_of("procedure", settings.get("procedure", "bayes"), tuple(PROCEDURES))
+        signal = one_of("signal", settings.get("signal", "tone"), SIGNALS)
+        prepared = {
+            "frequencies_hz": settings.get("frequencies_hz") or _usual_frequencies_hz(procedure, calibration),
+            "ears": settings.get("ears", EARS),
+            "transducer": calibration.transducer,
+            "max_level_db_hl": settings.get("max_level_db_hl", HIGHEST_DB_HL),
+            "max_masker_db_hl": HIGHEST_MASKER_DB_HL,
+        }
+        plan = plan_of(prepared)
+
+        def tone_db_hl(ear: str, f: float) -> float:
+            return min(plan.max_level_db_hl[ear, f], _whole_step(calibration.max_level_db_hl(ear, f, signal)))
+
+        def masker_db_hl(ear: str, f: float) -> float:
+            playable_db_hl = calibration.max_level_db_hl(ear, f, "noise") - masker_offset_db(f)
+            return min(HIGHEST_MASKER_DB_HL, _whole_step(playable_db_hl))
+
+        return prepared | {
+            "procedure": procedure,
+            "signal": signal,
+            "seed": settings["seed"],
+            "frequencies_hz": list(plan.frequencies_hz),
+            "ears": list(plan.ears),
+            "max_level_db_hl": {ear: [tone_db_hl(ear, f) for f in plan.frequencies_hz] for ear in plan.ears},
+            "max_masker_db_hl": {ear: [masker_db_hl(ear, f) for f in plan.frequencies_hz] for ear in EARS},
+        }
+
+    def start(self, settings: Settings) -> Procedure:
+        return PROCEDURES[settings["procedure"]](plan_of(settings), settings["seed"])
+
+    def present(self, stimulus: Tone, settings: Settings, box: Box, rng: Random) -> Presentation:
+        assert box.calibration  # `prepare` refused a box without one
+        reference_db_spl = box.calibration.reference_at(stimulus.frequency_hz)
+        masker_db_spl = None
+        if stimulus.masker_db_hl is not None:
+            masker_db_spl = stimulus.masker_db_hl + reference_db_spl + masker_offset_db(stimulus.frequency_hz)
+        return Presentation(
+            signal=settings["signal"],
+            ear=stimulus.ear,
+            frequency_hz=stimulus.frequency_hz,
+            level_db_spl=stimulus.level_db_hl + reference_db_spl,
+            masker_db_spl=masker_db_spl,
+            duration_ms=_DURATION_MS,
+            ramp_ms=AUDIOMETRY_RAMP_MS,
+            delay_ms=0 if settings["procedure"] == "manual" else rng.randint(*_GAP_MS),
+            listen="button",
+            window_ms=_WINDOW_MS,
+        )
+
+    def read(self, response: Response) -> bool | Cue:
+        # Taken as misses, tones under a button that is held down would climb to the maximum in a good ear.
+        return Cue.PAUSE if response.held else response.outcome == "answered"
+
+    def prompt(self, stimulus: Any) -> str:
+        return f"Next? ({COMMANDS})" if stimulus is Cue.WAIT else ""
+
+    def parse(self, text: str) -> dict[str, Any]:
+        return parse_action(text)
+
+    def act(self, procedure: Procedure, action: dict[str, Any]) -> None:
+        if isinstance(procedure, Manual):
+            procedure.act(action)
+        else:
+            super().act(procedure, action)
+
+    def summary(self, record: Record) -> dict[str, Any]:
+        findings = Findings(record)
+        return findings.fields() | {"summary": wording.plain_summary(findings)}
+
+    def chart(self, record: Record) -> Figure:
+        return audiogram_chart(Findings(record).audiogram)
+
+    def report(self, record: Record) -> Report:
+        return audiogram_report(Findings(record))
+
+
+def _usual_frequencies_hz(procedure: str, calibration: Calibration) -> list[int]:
+    """Those that have a reference level."""
+    references = dict(zip(calibration.frequencies_hz, calibration.reference_db_spl, strict=True))
+    usual_hz = _MANUAL_HZ if procedure == "manual" else FREQUENCIES_HZ
+    if known_hz := [f for f in usual_hz if references.get(f) is not None]:
+        return known_hz
+    raise InputError("the calibration has no reference levels, so no dB HL: calibrate audiometric earphones")
+
+
+def _whole_step(level_db_hl: float) -> int:
+    return 5 * math.floor(level_db_hl / 5)
+
+
+KIND = AudiogramKind()

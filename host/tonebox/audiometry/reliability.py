@@ -1,0 +1,72 @@
+"""How far the listener's answers can be trusted."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from tonebox.audiometry.audiogram import RETEST_TOLERANCE_DB, Audiogram, Retest
+from tonebox.audiometry.plan import Trial
+
+_RATINGS = ("good", "fair", "poor")
+_FALSE_ALARM_SHARES = (0.1, 0.25)  # of the tones: above these, fair and poor
+_STRAY_ANSWER_SHARES = (0.06, 0.12)
+_STRAY_ANSWER_DB = 10
+_FEWEST_TONES = 20  # a share of fewer says little, so it is taken of this many
+
+
+@dataclass(frozen=True)
+class Reliability:
+    """rating: "good", "fair", "poor", or "not assessed" before any answer.
+
+    false_alarms: presses outside an answer window.
+    contradictions: answers more than 10 dB on the wrong side of their threshold.
+    """
+
+    rating: str
+    statement: str
+    false_alarms: int
+    contradictions: int
+    retest: Retest | None
+
+
+def assess(audiogram: Audiogram, trials: Sequence[Trial], stray_presses: Sequence[int]) -> Reliability:
+    """stray_presses: one count for each tone that was played."""
+    false_alarms, retest = sum(stray_presses), audiogram.retest
+    contradictions = sum(_contradicts(trial, audiogram) for trial in trials)
+    if not trials:
+        return Reliability("not assessed", "No tone has been answered yet.", false_alarms, 0, retest)
+    tones = max(len(trials), _FEWEST_TONES)
+    doubts = [
+        sum(false_alarms / tones > share for share in _FALSE_ALARM_SHARES),
+        sum(contradictions / tones > share for share in _STRAY_ANSWER_SHARES),
+        0 if not retest or retest.agrees else 1 + (abs(retest.shift_db or 0) > 2 * RETEST_TOLERANCE_DB),
+    ]
+    rating = _RATINGS[min(sum(doubts), 2)]
+    statement = (
+        f"Reliability is {rating}: {_count(false_alarms, 'false alarm')} and "
+        f"{_count(contradictions, 'contradictory answer')} in {_count(len(trials), 'tone')}; "
+        f"{_retest_text(retest)}."
+    )
+    return Reliability(rating, statement, false_alarms, contradictions, retest)
+
+
+def _contradicts(trial: Trial, audiogram: Audiogram) -> bool:
+    threshold = audiogram.thresholds.get(trial.point)
+    if threshold is None:
+        return False
+    above_db = trial.level_db_hl - threshold.level_db_hl
+    return (-above_db if trial.heard else above_db) > _STRAY_ANSWER_DB
+
+
+def _retest_text(retest: Retest | None) -> str:
+    if retest is None:
+        return "there was no retest"
+    start = f"the retest at {retest.frequency_hz:g} Hz"
+    if retest.agrees:
+        return f"{start} agreed within {RETEST_TOLERANCE_DB} dB"
+    if retest.shift_db is None:
+        return f"{start} differed by more than {RETEST_TOLERANCE_DB} dB"
+    return f"{start} differed by {abs(retest.shift_db):g} dB"
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,95 @@
+"""An audiogram's findings in plain words."""
+
+from collections.abc import Sequence
+
+from tonebox.audiometry.findings import Findings
+from tonebox.audiometry.interpretation import Average, Grade, Shift, degree
+
+NORMAL_UP_TO_DB_HL = 20
+AIR_CONDUCTION_ONLY = (
+    "Air conduction only: bone conduction was not measured, so this test cannot tell a problem in the "
+    "outer or middle ear from one in the inner ear."
+)
+_EVERYDAY = {
+    "unilateral": "It may be hard to tell where a sound comes from, and to follow speech in noise.",
+    "mild": "Conversation may be hard to follow in noise.",
+    "moderate": "Conversation may be hard to follow, most of all in noise.",
+    "moderately severe": "Conversation is likely to be hard to follow unless voices are raised.",
+    "severe": "Most conversation is likely to be missed, and even raised voices may be hard to follow.",
+    "profound": "Even raised voices are likely to be very hard to hear.",
+    "complete": "Speech and most everyday sounds are unlikely to be heard.",
+}
+
+
+def average_text(mean: Average | None) -> str | None:
+    # One decimal, so that 19.8 does not show as the 20 at which the next grade begins.
+    return f"{_at_least(mean.at_least)}{round(mean.level_db_hl, 1) + 0:g} dB HL" if mean else None
+
+
+def grade_text(grade: Grade | None) -> str | None:
+    if grade and grade.name == "normal" and grade.at_least:
+        return "undetermined"  # "at least normal" would read as good news
+    return f"{_at_least(grade.at_least)}{grade.name}" if grade else None
+
+
+def shift_text(shift: Shift) -> str:
+    if shift.bound == "unknown":
+        return "unknown"
+    return f"{shift.bound or ''} {round(shift.shift_db, 1) + 0:+g} dB".strip()
+
+
+def plain_summary(findings: Findings) -> str:
+    """A few sentences for the person who was tested."""
+    audiogram = findings.audiogram
+    if not audiogram.thresholds:
+        return "No threshold has been measured yet."
+    if findings.reliability.rating == "poor":
+        return "The answers were too inconsistent to describe this person's hearing. Please repeat the test."
+    sentences = [_ear_sentence(findings, ear) for ear in audiogram.ears]
+    if findings.grade and findings.grade.name in _EVERYDAY:
+        sentences.append(_EVERYDAY[findings.grade.name])
+    for asymmetry in findings.asymmetries or ():
+        sentences.append(
+            f"The {asymmetry.worse_ear} ear hears less well than the other at "
+            f"{_listed(asymmetry.frequencies_hz)}, by {_at_least(asymmetry.at_least) or 'about '}"
+            f"{asymmetry.mean_db:.0f} dB."
+        )
+    shifted = [ear for ear, (_, shift) in findings.comparisons.items() if shift.significant]
+    for ear in shifted:
+        since = findings.comparisons[ear].baseline.record.started_at[:10]
+        sentences.append(f"Hearing in the {ear} ear has become worse since {since}.")
+    reduced = any(t.level_db_hl > NORMAL_UP_TO_DB_HL for t in audiogram.thresholds.values())
+    graded = any(mean and degree(mean).name != "normal" for mean in findings.averages.values())
+    if reduced or graded or shifted or findings.asymmetries:
+        sentences.append("Show this result to an audiologist or a doctor.")
+    return " ".join(sentences)
+
+
+def _ear_sentence(findings: Findings, ear: str) -> str:
+    """Names each frequency with a loss, since an average can hide a notch."""
+    thresholds = [t for t in findings.audiogram.thresholds.values() if t.ear == ear]
+    if not thresholds:
+        return f"The {ear} ear has not been measured."
+    silent_hz = [t.frequency_hz for t in thresholds if t.no_response]
+    if len(silent_hz) == len(thresholds):
+        return f"The {ear} ear did not respond to the loudest tones that were played."
+    reduced_hz = [t.frequency_hz for t in thresholds if t.level_db_hl > NORMAL_UP_TO_DB_HL]
+    mean = findings.averages[ear]
+    if mean and degree(mean).name != "normal":
+        sentence = f"The {ear} ear has {_at_least(degree(mean).at_least)}a {degree(mean).name} hearing loss"
+    elif reduced_hz:
+        sentence = f"The {ear} ear hears less well than normal at {_listed(reduced_hz)}"
+    else:
+        sentence = (
+            f"The {ear} ear hears normally at the pitches that were {'heard' if silent_hz else 'tested'}"
+        )
+    return sentence + (f", with no response at {_listed(silent_hz)}." if silent_hz else ".")
+
+
+def _listed(frequencies_hz: Sequence[float]) -> str:
+    *others, last = (f"{f:g}" for f in frequencies_hz)
+    return f"{', '.join(others)} and {last} Hz" if others else f"{last} Hz"
+
+
+def _at_least(bounded: bool) -> str:
+    return "at least " if bounded else ""

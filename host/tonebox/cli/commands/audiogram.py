@@ -1,0 +1,63 @@
+from pathlib import Path
+
+import click
+
+from tonebox.cli import options
+
+
+@click.command("audiogram")
+@click.option(
+    "--procedure",
+    type=click.Choice(["bayes", "hughson-westlake", "manual"]),
+    help="Bayes, the default, needs under half the tones of Hughson-Westlake.",
+)
+@click.option(
+    "--frequency",
+    "frequencies_hz",
+    type=float,
+    multiple=True,
+    metavar="HZ",
+    help="Repeat it for each frequency. Without it, 250 to 8000 Hz.",
+)
+@click.option("--ear", type=click.Choice(["right", "left", "both"]), help="Without it, both.")
+@click.option("--signal", type=click.Choice(["tone", "pulsed", "warble"]), help="Without it, a steady tone.")
+@click.option("--max-level", type=float, metavar="DB_HL", help="Stay below what the box can play.")
+@options.person_option
+@options.port_option
+@options.resume_option
+@options.seed_option
+@options.report_option
+@options.json_option
+def command(
+    procedure: str | None,
+    frequencies_hz: tuple[float, ...],
+    ear: str | None,
+    signal: str | None,
+    max_level: float | None,
+    person: str | None,
+    port: str | None,
+    resume: int | None,
+    seed: int | None,
+    report: Path | None,
+    as_json: bool,
+) -> None:
+    """Measure hearing thresholds by air conduction.
+
+    \b
+    With --procedure manual, type (ear, Hz, dB HL):
+      r 1000 30       present a tone; add a masker level, or `auto`
+      mark r 1000 30  mark a threshold; `unmark r 1000` removes it
+      nr l 8000 90    mark no response
+      finish
+    """
+    from tonebox.cli.operate import run_test
+
+    settings = {
+        "procedure": procedure,
+        "frequencies_hz": list(frequencies_hz) or None,
+        "ears": ear,
+        "signal": signal,
+        "max_level_db_hl": max_level,
+        "seed": seed,
+    }
+    run_test("audiogram", settings, port=port, person=person, resume=resume, report=report, as_json=as_json)
