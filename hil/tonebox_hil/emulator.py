@@ -131,6 +131,16 @@ class Emulator:
         """Hold the processor up, as a fault would."""
         self._extra_orders["stall_us"] = round(duration_ms * 1000)
 
+    def detune(self, error_ppm: int) -> None:
+        """Give the I2S clock this error in place of the chip's own. Call it before any time passes."""
+        assert not self.now_us, "the clock is set before the box boots"
+        self._config["clock_ppm"], self._bus = error_ppm, Bus(error_ppm, self.hazards)
+
+    @property
+    def rate_hz(self) -> float:
+        """Frames in a true second."""
+        return self._bus.frame_at(10**9) / 1000
+
     def cut_power_in_write(self, step: int) -> None:
         """Lose power after this many more steps of writing the flash (open, write, close, rename ...)."""
         self._extra_orders["power_cut_step"] = step
