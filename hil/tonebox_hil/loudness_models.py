@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +15,7 @@ _DETECTION_SD_DB = 2.5
 _JUDGEMENT_SD_CATEGORIES = 0.7
 _SLIP_RATE = 0.03  # a finger lands on the next key
 _LEFT_EAR_WORSE_DB = 4
+_NARROWEST_RANGE_DB = 25
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,17 @@ class LoudnessModel:
             category = min(category + int(rng.choice((-1, 1))), len(CATEGORIES_CU) - 1)
         return CU_STEP * category
 
+    def varied(self, rng: np.random.Generator) -> LoudnessModel:
+        """Another person of this kind."""
+
+        def moved(by_octave: tuple[float, ...], sd_db: float) -> np.ndarray:
+            return np.add(by_octave, rng.normal(0, sd_db) + rng.normal(0, sd_db / 2, len(by_octave)))
+
+        loss_db = moved(self.loss_db, 6)
+        narrowest_db_spl = _NORMAL_THRESHOLD_DB_SPL + loss_db + _NARROWEST_RANGE_DB
+        discomfort_db_spl = np.maximum(moved(self.discomfort_db_spl, 5), narrowest_db_spl)
+        return LoudnessModel(self.description, tuple(loss_db), tuple(discomfort_db_spl))
+
 
 def _at(frequency_hz: float, by_octave: np.ndarray) -> float:
     return float(np.interp(np.log(frequency_hz), np.log(_OCTAVES_HZ), by_octave))
@@ -71,3 +84,9 @@ MODELS = {
         "normal thresholds, and moderate sounds too loud", (0, 0, 0, 2, 2, 4, 4), (84, 80, 77, 75, 73, 71, 70)
     ),
 }
+
+
+def varied_models(count: int, seed: int, names: Sequence[str] = ()) -> list[LoudnessModel]:
+    """People of the named kinds in turn; of all four by default."""
+    rng, kinds = np.random.default_rng(seed), names or list(MODELS)
+    return [MODELS[kinds[number % len(kinds)]].varied(rng) for number in range(count)]

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from tonebox.loudness.rules import lowest_meant_db_spl
 from tonebox.loudness.trials import (
     TOO_LOUD_CU,
     Trial,
@@ -60,13 +61,19 @@ class Fit(ABC):
         levels = [trial.level_db_spl for trial in trials]
         boundaries = self.boundaries(frequency_hz, ear)
         within = (boundaries >= min(levels, default=np.inf)) & (boundaries <= max(levels, default=-np.inf))
-        within[-1] &= any(trial.cu == TOO_LOUD_CU for trial in trials)
+        within[-1] &= self.too_loud_db_spl(frequency_hz, ear) is not None
         return ~within
+
+    def too_loud_db_spl(self, frequency_hz: float, ear: str | None = None) -> float | None:
+        """The softest tone that was rated "too loud", slips apart; None if there is none."""
+        trials = self.groups.get((self._ear(ear), frequency_hz), [])
+        borne_db_spl = max((t.level_db_spl for t in trials if t.cu < TOO_LOUD_CU), default=-np.inf)
+        return lowest_meant_db_spl((t.level_db_spl for t in trials if t.cu == TOO_LOUD_CU), borne_db_spl)
 
     def _warn(self, places: list[tuple[str, float]], reason: str) -> None:
         """One warning for all the ears and frequencies in `places`, if there are any."""
         where = [
-            f"{', '.join(f'{f:g}' for f in frequencies_hz)} Hz in the {ear} ear"
+            f"{', '.join(f'{f:g}' for f in frequencies_hz)} Hz" + f" in the {ear} ear" * (len(self.ears) > 1)
             for ear in self.ears
             if (frequencies_hz := sorted(f for place_ear, f in places if place_ear == ear))
         ]

@@ -6,7 +6,7 @@ import functools
 import json
 from dataclasses import dataclass
 from importlib import resources
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -98,3 +98,7 @@ class Norms:
 def shipped() -> Norms:
     """docs/loudness.md has the source of these figures and the command that fits them."""
     return Norms.from_fields(json.loads(resources.files(__package__).joinpath("norms.json").read_bytes()))
+
+
+def shipped_normal_range() -> NormalRange:
+    return cast(NormalRange, shipped().normal)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
@@ -12,6 +12,11 @@ STEP_UP_DB = 10  # the most that a tone may lie above one that was borne
 SLIP_DB = 20  # a "too loud" this far below a tone that was borne is a slip of the finger
 BELOW_TOO_LOUD_DB = 1
 _CLEARLY_HEARD_CU = 20  # a tone that was barely heard says nothing about other frequencies
+
+
+def lowest_meant_db_spl(too_loud_db_spl: Iterable[float], borne_db_spl: float) -> float | None:
+    """The lowest of the levels rated "too loud" that is no slip, given the loudest level rated lower."""
+    return min((level for level in too_loud_db_spl if level + SLIP_DB > borne_db_spl), default=None)
 
 
 class LevelRules:
@@ -39,8 +44,8 @@ class LevelRules:
             ratio = np.array(self.frequencies_hz) / trial.frequency_hz
             opens = (ratio >= 0.5) & (ratio <= 2) if trial.cu >= _CLEARLY_HEARD_CU else ratio == 1
             self._opened_db_spl[opens] = np.maximum(self._opened_db_spl[opens], level + STEP_UP_DB)
-        meant = [x for x in self._too_loud_db_spl[here] if x + SLIP_DB > self._borne_db_spl[here]]
-        self._barred_db_spl[here] = min(meant, default=np.inf)
+        barred_db_spl = lowest_meant_db_spl(self._too_loud_db_spl[here], self._borne_db_spl[here])
+        self._barred_db_spl[here] = np.inf if barred_db_spl is None else barred_db_spl
         self._update()
 
     def _update(self) -> None:

@@ -14,7 +14,8 @@ from tonebox_shared.errors import InputError
 
 FEWEST_FOR_MCPF = 30
 _FEWEST_FOR_SEARCH = 10
-_POOR_MISFIT = 2.0
+_POOR_MISFIT = 2.8
+_MISSED_DISCOMFORT_DB = 15
 
 
 class MedianFit(Fit):
@@ -48,7 +49,7 @@ class _CurveFit(Fit):
         return self._mcpfs[place]
 
     def misfit(self, frequency_hz: float, ear: str | None = None) -> float:
-        """Goodness of fit, in standard deviations: about 0 or less if the curves describe the ratings."""
+        """Goodness of fit, in standard deviations: about 1 if the curves describe the ratings."""
         return self.mcpf(frequency_hz, ear).misfit(self.groups[self._ear(ear), frequency_hz])
 
     def _boundaries(self, ear: str, frequency_hz: float) -> np.ndarray:
@@ -66,9 +67,17 @@ class CatalogFit(_CurveFit):
     def __init__(self, trials: Iterable[Trial], catalog: Catalog) -> None:
         super().__init__(trials, catalog.search, _FEWEST_FOR_SEARCH)
         self._warn(
-            [(ear, f) for ear, f in self.groups if self.misfit(f, ear) > _POOR_MISFIT],
+            [(ear, f) for ear, f in self.groups if self._is_poor(ear, f)],
             "Poor fit: no entry of the catalog describes this listener",
         )
+
+    def _is_poor(self, ear: str, frequency_hz: float) -> bool:
+        # A procedure plays few tones that are "too loud", so the misfit alone can overlook hyperacusis.
+        too_loud_db_spl = self.too_loud_db_spl(frequency_hz, ear)
+        missed_db = (
+            0 if too_loud_db_spl is None else self._boundaries(ear, frequency_hz)[-1] - too_loud_db_spl
+        )
+        return missed_db > _MISSED_DISCOMFORT_DB or self.misfit(frequency_hz, ear) > _POOR_MISFIT
 
 
 class McpfFit(_CurveFit):

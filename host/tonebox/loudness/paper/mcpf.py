@@ -13,6 +13,8 @@ from tonebox_shared.mcpf import BOUNDARIES, LAPSE_PER_CATEGORY, at_or_below, slo
 THRESHOLD_SCALE_DB = 1.5  # the first curve falls by about 75 % within 5 dB
 SCALE_PER_WIDTH = 0.6  # the others are shallower where their categories are wider
 NARROWEST_DB = 1.0
+_SPANS = 5
+_HARMLESS_RANK = 0.06  # without this allowance, enough ratings would fault every MCPF
 
 
 @dataclass(frozen=True)
@@ -41,14 +43,25 @@ class Mcpf:
         return np.diff(attentive + self.lapse * boundary, prepend=0, append=1)
 
     def misfit(self, trials: Sequence[Trial]) -> float:
-        """By how many standard deviations the ratings are less likely than this MCPF's own would be."""
-        levels, categories = levels_and_categories(trials)
+        """How far the ratings stray from this MCPF, in standard deviations of chance.
+
+        The larger of two: how unlikely they are, and how much too high or too low over a span of levels.
+        """
+        levels, categories = levels_and_categories(sorted(trials, key=lambda trial: trial.level_db_spl))
         chances = self.probabilities(levels)
-        surprise = -np.log(chances)
-        expected = (chances * surprise).sum(axis=1)
-        variance = (chances * surprise**2).sum(axis=1) - expected**2
-        observed = surprise[np.arange(len(levels)), categories]
-        return float((observed - expected).sum() / np.sqrt(variance.sum()))
+
+        def deviations(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            centred = scores - (chances * scores).sum(axis=1, keepdims=True)
+            return centred[np.arange(len(levels)), categories], (chances * centred**2).sum(axis=1)
+
+        surprise, variance = deviations(-np.log(chances))
+        misfits = [surprise.sum() / np.sqrt(variance.sum())]
+        rank, variance = deviations(chances.cumsum(axis=1) - chances / 2)
+        for span in np.array_split(np.arange(len(levels)), min(_SPANS, len(levels))):
+            misfits.append(
+                abs(rank[span].sum()) / np.sqrt(variance[span].sum() + (_HARMLESS_RANK * len(span)) ** 2)
+            )
+        return float(max(misfits))
 
 
 def fit_mcpf(trials: Sequence[Trial]) -> Mcpf:

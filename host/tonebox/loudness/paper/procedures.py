@@ -114,9 +114,11 @@ class FixedProcedure(_InRounds):
 
     def _levels_by_round(self, block: Block) -> Iterator[list[float]]:
         if span := block.range_db_spl():
-            steps = range(math.floor(span[0] / STEP_DB), math.floor(span[1] / STEP_DB) + 1)
-            while True:
-                yield [float(STEP_DB * step) for step in steps if STEP_DB * step <= block.highest_db_spl]
+            lowest, highest = (STEP_DB * math.floor(level / STEP_DB) for level in span)
+            while span := block.range_db_spl():
+                if span[0] < lowest:  # the softest level is heard after all: "can't hear" was a stray answer
+                    lowest -= STEP_DB
+                yield [float(x) for x in range(lowest, highest + 1, STEP_DB) if x <= block.highest_db_spl]
 
 
 class IsoProcedure(_InRounds):
