@@ -13,7 +13,7 @@ lint: .venv/test .venv/lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	cd hil/tonebox_hil/board && $(CURDIR)/$(BIN)/mypy --config-file= --cache-dir=/dev/null --disallow-untyped-defs *.py
+	cd hil/tonebox_hil/board && $(CURDIR)/$(BIN)/mypy --config-file= --cache-dir=/dev/null --explicit-package-bases --disallow-untyped-defs *.py
 	$(BIN)/mypy --config-file firmware/mypy.ini
 	$(BIN)/lint-imports --no-cache
 

@@ -17,6 +17,8 @@ IDLE = const(256)
 _RING_BYTES = const(8192)
 _DMA_US = const(500)  # the two DMA buffers hold 128 to 256 bytes
 _FULL_US = const(_RING_BYTES * 1000 // BYTES_PER_MS + _DMA_US)
+_EMPTY_US = const(_DMA_US + 250)
+_SLEW_US = const(50)
 _MUTE_MS = const(4)  # XSMT ramps over 104 samples
 
 
@@ -25,6 +27,7 @@ class Dac:
         self._unmute = Pin(pins.UNMUTE, Pin.OUT, value=0)
         self._i2s: "I2S | None" = None
         self.next_byte_us = ticks_us()  # the tick at which the next byte written will sound
+        self.ran_dry = False  # whether the ring may have emptied before the last write
 
     def start(self) -> None:
         self._i2s = I2S(
@@ -52,20 +55,17 @@ class Dac:
             self._i2s.deinit()
             self._i2s = None
 
-    def ran_dry(self) -> bool:
-        """Whether the ring has emptied since the last write. The driver does not tell."""
-        earliest_us = ticks_add(ticks_us(), _DMA_US + 250)
-        if ticks_diff(self.next_byte_us, earliest_us) >= 0:
-            return False
-        self.next_byte_us = earliest_us
-        return True
-
     def write(self, block: bytearray, start: int, count: int) -> int:
         """Queue what fits, which may end in the middle of a frame, and say how many bytes that was."""
         # Every stream takes an offset and a length. A slice would allocate.
         written = self._i2s.write(block, start, count)  # type: ignore[union-attr, call-arg]
+        # The driver reports no underrun. Judging it after the write catches a hold-up at any point.
+        now_us = ticks_us()
+        queued_us = ticks_diff(self.next_byte_us, now_us)
+        self.ran_dry = queued_us < _EMPTY_US
+        queued_us = max(queued_us, _EMPTY_US) + written * 1000 // BYTES_PER_MS
         if written < count:
-            self.next_byte_us = ticks_add(ticks_us(), _FULL_US)
-        else:
-            self.next_byte_us = ticks_add(self.next_byte_us, written * 1000 // BYTES_PER_MS)
+            # The ring was full, though a hold-up may have drained it since: so catch up only slowly.
+            queued_us = min(_FULL_US, queued_us + _SLEW_US)
+        self.next_byte_us = ticks_add(now_us, queued_us)
         return written

@@ -1,11 +1,12 @@
 """The main loop."""
 
 from machine import WDT
-from micropython import const
+from micropython import const, kbd_intr
 
 from tonebox_firmware import menu
 from tonebox_firmware.box import Box
 from tonebox_firmware.dac import Dac
+from tonebox_firmware.link import CTRL_C
 from tonebox_firmware.session import Session
 from tonebox_firmware.upload import Upload
 
@@ -20,6 +21,7 @@ def run(upload: Upload) -> None:
         _serve(Box(dac, upload))
     finally:
         dac.stop()
+        kbd_intr(CTRL_C)
 
 
 def _serve(box: Box) -> None:

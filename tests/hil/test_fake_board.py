@@ -1,0 +1,78 @@
+"""Careless firmware must go wrong on the fake board as it would on a real one."""
+
+import textwrap
+
+import numpy as np
+import pytest
+
+from tonebox_hil.emulator import Emulator
+
+PREAMBLE = """
+import select, sys, time
+from machine import I2C, I2S, WDT, Pin
+i2s = I2S(0, sck=Pin(16), ws=Pin(17), sd=Pin(18), mode=I2S.TX, bits=32, format=I2S.STEREO, rate=48000, ibuf=8192)
+Pin(19, Pin.OUT, value=1)
+SOUND = (1 << 16).to_bytes(4, "little") * 96
+def play(ms):
+    for _ in range(ms):
+        i2s.write(SOUND)
+"""
+
+
+@pytest.fixture
+def run(tmp_path):
+    def run(program, duration_ms=400, sent=b""):
+        (tmp_path / "main.py").write_text(PREAMBLE + textwrap.dedent(program))
+        with Emulator(flash_dir=tmp_path) as emulator, emulator.record() as recording:
+            emulator.advance(120)
+            emulator.cable.send_to_box(sent)
+            emulator.advance(duration_ms)
+        return emulator, recording.frames(), bytes(emulator.cable.received)
+
+    return run
+
+
+def test_a_flash_write_clicks(run):
+    emulator, frames, _ = run("play(50); open('x', 'w'); play(999)")
+    assert "the flash was written while I2S ran" in emulator.hazards
+    assert frames.max() == 2**29
+
+
+def test_zeros_make_the_dac_mute_itself(run):
+    assert run("play(30); time.sleep_ms(35); play(999)")[0].hazards == []
+    assert run("play(30); time.sleep_ms(50); play(999)")[0].hazards == ["the DAC muted itself, with a click"]
+
+
+def test_a_tail_under_128_bytes_stays_queued(run):
+    _, frames, _ = run("i2s.write(SOUND[:200]); time.sleep_ms(999)")
+    assert np.sum(frames[:, 0] == 1 << 16) == 128 // 8
+
+
+def test_a_polled_write_can_end_inside_a_frame(run):
+    program = """
+    poller = select.poll(); poller.register(i2s, select.POLLOUT); poller.poll(0)
+    print(i2s.write(SOUND * 100) % 8 != 0); time.sleep_ms(999)"""
+    assert run(program)[2] == b"True\r\n"
+
+
+def test_a_display_write_during_sound_is_noticed(run):
+    program = "play(50); I2C(0, scl=Pin(21), sda=Pin(20)).writevto(0x3C, (b'@', bytes(1024))); play(999)"
+    assert "the display was written during a sound" in run(program)[0].hazards
+
+
+def test_the_watchdog_resets_a_board_at_its_prompt(run):
+    assert run("WDT(timeout=1000)", 1200)[0].restarts == ["watchdog"]
+
+
+def test_standard_input_holds_512_bytes(run):
+    program = """
+    time.sleep_ms(100); poller = select.poll(); poller.register(sys.stdin, select.POLLIN); count = 0
+    while poller.poll(0):
+        count += len(sys.stdin.buffer.read(1))
+    print(count); time.sleep_ms(999)"""
+    assert run(program, sent=b"x" * 700)[2] == b"512\r\n"
+
+
+def test_the_word_clock_must_follow_the_bit_clock(run):
+    program = "I2S(0, sck=Pin(2), ws=Pin(5), sd=Pin(3), mode=1, bits=32, format=1, rate=48000, ibuf=8192)"
+    assert "invalid ws" in run(program)[0].hazards[0]

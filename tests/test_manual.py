@@ -1,0 +1,56 @@
+"""The manual's examples run, its commands exist and its links lead somewhere."""
+
+import re
+import shlex
+from pathlib import Path
+
+import click
+import pytest
+
+from tonebox.cli.main import tonebox
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, languages):
+    return re.findall(rf"^```(?:{languages})\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
+
+
+def pages_with(languages):
+    return pytest.mark.parametrize(
+        "page", [page for page in PAGES if blocks(page, languages)], ids=lambda p: p.name
+    )
+
+
+@pages_with("python")
+def test_python_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    namespace = {"__name__": "example"}
+    for example in blocks(page, "python"):
+        exec(compile(example, page.name, "exec"), namespace)
+
+
+@pages_with("sh|console")
+def test_commands_and_their_options_exist(page):
+    for line in "".join(blocks(page, "sh|console")).replace("\\\n", " ").splitlines():
+        if not (found := re.match(r"(?:\$ )?(?:\S*[/\\])?tonebox (.*)", line)):
+            continue
+        command, words = tonebox, shlex.split(found[1], comments=True)
+        while isinstance(command, click.Group) and words and not words[0].startswith("-"):
+            command = command.get_command(None, words.pop(0))
+            assert command, line
+        options = {"--help"} | {
+            name for option in command.params for name in option.opts + option.secondary_opts
+        }
+        assert {word.split("=")[0] for word in words if word.startswith("--")} <= options, line
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text(encoding="utf-8"), re.M)
+            assert anchor in {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in headings}
