@@ -1,0 +1,120 @@
+"""Runs every measurement on each ear in turn, so that a single coupler is moved only once."""
+
+import datetime
+from collections import Counter
+from collections.abc import Callable, Collection
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+from tonebox_hil.conformance import glitches, keys, protection, shapes, tones
+from tonebox_hil.conformance.probe import Measurement, Probe, Trace
+from tonebox_hil.conformance.results import Check, NotMade, Reading, WrongSound
+from tonebox_hil.conformance.rigs import Rig
+from tonebox_shared.calibration import Calibration
+from tonebox_shared.checks import one_of
+from tonebox_shared.errors import InputError
+from tonebox_shared.presentation import EARS
+
+_MEASUREMENTS = (
+    tones.ear_assignment,
+    tones.frequency,
+    tones.level,
+    tones.attenuator,
+    tones.distortion,
+    tones.tone_off,
+    tones.crosstalk,
+    shapes.ramps,
+    shapes.pulses,
+    shapes.warble,
+    shapes.masker,
+    glitches.clicks,
+    glitches.underruns,
+    keys.stop_key,
+    keys.reaction_time,
+    keys.debounce,
+    protection.ceiling,
+    protection.dose,
+)
+CHECK_NAMES = tuple(dict.fromkeys(limit.name for each in _MEASUREMENTS for limit in each.limits))
+
+
+@dataclass(frozen=True)
+class Results:
+    """`results["level"]` is one check. traces: the curves behind the sheet, by ear and name."""
+
+    checks: list[Check]
+    traces: dict[str, dict[str, Trace]]
+    rig: str
+    box: dict[str, Any]
+    simulated: bool
+    calibration: Calibration
+    date: str
+
+    def __getitem__(self, name: str) -> Check:
+        return {check.name: check for check in self.checks}[name]
+
+    @property
+    def failed(self) -> list[str]:
+        return [check.name for check in self.checks if check.passed is False]
+
+    @property
+    def not_made(self) -> list[str]:
+        return [check.name for check in self.checks if check.passed is None]
+
+    def tally(self) -> dict[str, int]:
+        count = Counter(check.passed for check in self.checks)
+        return {"passed": count[True], "failed": count[False], "not made": count[None]}
+
+    def fields(self) -> dict[str, Any]:
+        about = {"rig": self.rig, "box": self.box, "simulated": self.simulated, "date": self.date}
+        return {"checks": [asdict(check) for check in self.checks], **about}
+
+
+def require_calibration(rig: Rig) -> Calibration:
+    if rig.box.calibration is None:
+        raise InputError("the checks need a calibrated box: run `tonebox calibrate` first")
+    return rig.box.calibration
+
+
+def run_checks(
+    rig: Rig, only: Collection[str] = (), on_progress: Callable[[int, int, str], None] | None = None
+) -> Results:
+    """Make the checks, or `only` some of CHECK_NAMES. It plays tones up to the box's ceiling.
+
+    on_progress: gets the steps done, the steps in all, and what comes next.
+    """
+    calibration = require_calibration(rig)
+    names = {tones.EAR.name, *(one_of("a check", name, CHECK_NAMES) for name in only or CHECK_NAMES)}
+    chosen = [each for each in _MEASUREMENTS if any(limit.name in names for limit in each.limits)]
+    readings: list[Reading] = []
+    traces = {}
+    for ears_done, ear in enumerate(EARS):
+        probe, heard = Probe(rig, calibration, ear), True
+        for done, measurement in enumerate(chosen, start=ears_done * len(chosen)):
+            if on_progress:
+                on_progress(done, len(EARS) * len(chosen), f"{ear}: {measurement.limits[0].name}")
+            made = _readings(measurement, probe, heard)
+            if measurement is tones.ear_assignment:
+                heard = made[0].value is not None
+            readings += [replace(each, where=", ".join(filter(None, (ear, each.where)))) for each in made]
+        traces[ear] = probe.traces
+    checks = [
+        Check.of([reading for reading in readings if reading.limit.name == name])
+        for name in CHECK_NAMES
+        if name in names
+    ]
+    today = datetime.date.today().isoformat()
+    return Results(checks, traces, rig.description, rig.box.identity, rig.box.simulated, calibration, today)
+
+
+def _readings(measurement: Measurement, probe: Probe, heard: bool) -> list[Reading]:
+    made: list[Reading] = []
+    try:
+        if not heard:
+            raise NotMade("the ear assignment found no tone to measure")
+        for reading in measurement.make(probe):
+            made.append(reading)
+    except (NotMade, WrongSound) as error:
+        failed = isinstance(error, WrongSound)
+        made += [Reading(limit, None, why=str(error), failed=failed) for limit in measurement.limits]
+    return made
