@@ -1,6 +1,7 @@
 """Writing to the terminal. Results go to standard output, and everything else to standard error."""
 
 import re
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -10,7 +11,7 @@ import click
 from tonebox.files import json_text
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-_NUMBER = re.compile(r"[-+−<>≤≥ ]*[0-9][0-9.,e+-]*( ?%)?")
+_NUMBER = re.compile(r"[-+−<>≤≥ ]*[0-9][0-9.,]*(e[-+]?[0-9]+)?( ?%)?")
 
 
 def printable(value: Any) -> str:
@@ -18,9 +19,15 @@ def printable(value: Any) -> str:
     return "" if value is None else _CONTROLS.sub("?", str(value))
 
 
+def _encodable(text: str) -> str:
+    """On Windows, redirected output has a code page that lacks many letters."""
+    encoding = sys.stdout.encoding or "utf-8"
+    return text.encode(encoding, "backslashreplace").decode(encoding)
+
+
 def print_text(text: str = "") -> None:
     """A part of the result, on standard output."""
-    click.echo(printable(text))
+    click.echo(_encodable(printable(text)))
 
 
 def say(text: str = "") -> None:
@@ -46,7 +53,7 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[Any]], title: st
     header, *body = ("  ".join(row).rstrip() for row in zip(*padded, strict=True))
     if title:
         print_text(title)
-    click.echo("\n".join([click.style(header, bold=True), *body]))
+    click.echo(_encodable("\n".join([click.style(header, bold=True), *body])))
 
 
 @contextmanager

@@ -9,6 +9,7 @@ import numpy as np
 from tonebox.pitch.analysis import Analysis, find_octave_slips, find_slips
 from tonebox.pitch.answers import Answers
 from tonebox.reports import INK, MUTED, PALETTE, new_figure
+from tonebox_shared.notes import CENTS_PER_OCTAVE
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -41,12 +42,13 @@ def error_chart(answers: Answers) -> Figure:
     figure = new_figure(height_in=4.8)
     grid = figure.subplots(2, 2, sharex=True)
     sound = ~find_slips(answers)
-    tones_hz = np.linspace(*_span_hz(answers), 50)
+    low_hz, high_hz = _span_hz(answers)
+    tones_hz = np.linspace(low_hz, high_hz, 50)
     size_hz, size_cents = (
         _MEAN_SIZE_PER_SIGMA * np.sqrt(np.mean(error[sound] ** 2))
         for error in (answers.error_hz, answers.error_cents)
     )
-    hz_per_cent = tones_hz * np.log(2) / 1200
+    hz_per_cent = tones_hz * np.log(2) / CENTS_PER_OCTAVE
     for (signed, absolute), unit, error, logarithmic, linear in [
         (grid[:, 0], "Hz", answers.error_hz, size_cents * hz_per_cent, np.full(50, size_hz)),
         (grid[:, 1], "cents", answers.error_cents, np.full(50, size_cents), size_hz / hz_per_cent),

@@ -27,6 +27,8 @@ def back_up(target: str | Path, path: str | Path | None = None) -> None:
 def restore(backup: str | Path, path: str | Path | None = None) -> Path | None:
     """Put a backup in place of the records. Gives the file that keeps what was replaced, if anything was."""
     backup, target = Path(backup).absolute(), records_path(path)
+    if not backup.is_file():
+        raise InputError(f"there is no backup at {backup}")
     _check(backup, backup)
     if not target.exists():
         Records(target).close()
@@ -64,22 +66,18 @@ def _place_to_keep(target: Path) -> Path:
         return Path(file.name)
 
 
-def _read_only(path: Path) -> closing[sqlite3.Connection]:
-    # An empty authority, so that a Windows network path is not taken for a host name.
-    location = (
-        path.as_uri().replace("file://", "file:////", 1) if path.drive.startswith("\\\\") else path.as_uri()
-    )
-    return closing(sqlite3.connect(f"{location}?mode=ro", uri=True))
+def _opened(path: Path) -> closing[sqlite3.Connection]:
+    return closing(sqlite3.connect(path))
 
 
 def _copy(source: Path, target: Path) -> None:
     """In one transaction, so that other programs see the old records or the new."""
-    with explained(target), _read_only(source) as reading, closing(sqlite3.connect(target)) as writing:
+    with explained(target), _opened(source) as reading, _opened(target) as writing:
         reading.backup(writing)
 
 
 def _check(path: Path, shown_as: Path) -> None:
-    with explained(shown_as), _read_only(path) as connection:
+    with explained(shown_as), _opened(path) as connection:
         if not version_of(connection, shown_as):
             raise DamagedRecordsError(f"{shown_as} is empty: choose another file")
         if connection.execute("PRAGMA integrity_check").fetchall() != [("ok",)]:

@@ -3,7 +3,7 @@
 import os
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -74,6 +74,8 @@ class Database:
     def __init__(self, path: str | Path | None = None) -> None:
         self.path = records_path(path)
         self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with suppress(FileExistsError):
+            self.path.touch(0o600, exist_ok=False)  # SQLite gives its journal the same mode
         with explained(self.path):
             self._connection = sqlite3.connect(
                 self.path, timeout=_WAIT_FOR_OTHERS_S, isolation_level=None, check_same_thread=False
@@ -88,7 +90,7 @@ class Database:
         with explained(self.path):
             version = version_of(self._connection, self.path)
             if self.path.stat().st_mode & 0o077:
-                self.path.chmod(0o600)  # before anything is written; SQLite gives its journal the same mode
+                self.path.chmod(0o600)  # it was copied here from elsewhere
             # The default rollback journal keeps all data in the one file. EXTRA makes its removal durable.
             self._connection.executescript(
                 "PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON; PRAGMA foreign_keys = ON;"

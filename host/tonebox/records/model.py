@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime
+import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -13,14 +14,15 @@ from tonebox_shared.calibration import Calibration
 from tonebox_shared.errors import InputError
 
 TEST_STATUSES = ("running", "paused", "finished", "stopped")
+_NOT_TEXT = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\u200b\ufeff\ud800-\udfff]")
 _OLDEST_BIRTH = "1890-01-01"
 
 
 def checked_text(name: str, text: str, longest: int) -> str:
-    """Without spaces around it, and with accents composed so that equal text compares equal."""
+    """Without control codes or spaces around it, and with accents composed, so that like equals like."""
     if not isinstance(text, str) or len(text) > longest:
         raise InputError(f"{name} must be text of up to {longest} characters")
-    return unicodedata.normalize("NFC", text.strip())
+    return unicodedata.normalize("NFC", _NOT_TEXT.sub("", text).strip())
 
 
 def checked_id(person_id: str) -> str:
@@ -103,9 +105,9 @@ class Listing:
     name: str
     started_at: str
     status: str
-    simulated: bool
     place: str
     answers: int
+    simulated: bool
 
     @property
     def when(self) -> str:

@@ -5,7 +5,7 @@ import hashlib
 import json
 import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -109,6 +109,10 @@ class Records(People):
             yield
         finally:
             lock.release()
+        # Removing a lock that another program is about to take is harmless only once the test is over.
+        with suppress(OSError, InputError):
+            if self.test(test_id).status == "finished":
+                Path(lock.lock_file).unlink()
 
     def import_tests(self, tests: Iterable[FinishedTest], day: str, place: str = "") -> list[int]:
         """Store a box's batch, all or nothing, and give the numbers of the tests that were new.
@@ -166,14 +170,14 @@ class Records(People):
         }
         filters = {column: value for column, value in filters.items() if value is not None}
         rows = self._query(
-            "SELECT tests.id, kind, person, coalesce(name, ''), started_at, status, simulated, place,"
-            " (SELECT count(*) FROM trials WHERE test = tests.id AND trials.status = 'answered')"
+            "SELECT tests.id, kind, person, coalesce(name, ''), started_at, status, place,"
+            " (SELECT count(*) FROM trials WHERE test = tests.id AND trials.status = 'answered'), simulated"
             " FROM tests LEFT JOIN people ON people.id = person"
             f" WHERE {' AND '.join(f'{column} = ?' for column in filters) or 1}"
             f" ORDER BY {_DAY} DESC, tests.id DESC LIMIT ?",
             [*filters.values(), -1 if limit is None else limit],
         )
-        return [Listing(*row[:6], bool(row[6]), *row[7:]) for row in rows]
+        return [Listing(*row) for row in ([*fields, bool(simulated)] for *fields, simulated in rows)]
 
     def _row(self, test_id: int) -> Any:
         columns = "kind, person, started_at, status, settings, box, calibration, simulated, place"

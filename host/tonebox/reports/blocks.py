@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 FOOTER = "Made with tonebox, which is not an approved medical device. This report is not a diagnosis."
+_LONGEST_HEAD = 120
 _MISSING = "–"
 _NUMBER = re.compile(r"[-+−<>≤≥≈~( ]*[0-9]")
 
@@ -84,3 +85,7 @@ class Report:
     blocks: Sequence[Block]
     warnings: Sequence[str] = ()
     about: Mapping[str, str] = field(default_factory=dict)
+
+    def running_head(self) -> str:
+        """Tells whose a loose later page is."""
+        return " · ".join([self.title, *map(str, self.about.values())][:5])[:_LONGEST_HEAD]

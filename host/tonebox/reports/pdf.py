@@ -1,6 +1,7 @@
 """A report as PDF, on A4 with margins that also suit US Letter."""
 
 import io
+import math
 from collections.abc import Iterable
 from html import escape
 from pathlib import Path
@@ -28,7 +29,7 @@ _FRAME_PADDING = 6  # reportlab's own
 _WIDTH = A4[0] - 2 * (_MARGIN + _FRAME_PADDING)
 _TALLEST_CHART = 200 * mm
 _CELL_PADDING = 4
-_FACTS_ACROSS = 4
+_FACTS_ACROSS = 5
 _SHORT_TABLE_ROWS = 12
 
 _BODY = ParagraphStyle("body", fontName=_REGULAR, fontSize=9, leading=13, textColor=INK, spaceAfter=5)
@@ -62,10 +63,14 @@ def render(report: Report) -> bytes:
         canvas.drawString(left, 12 * mm, FOOTER)
         canvas.drawRightString(left + _WIDTH, 12 * mm, f"Page {document.page}")
 
+    def head_and_foot(canvas: Any, document: Any) -> None:
+        foot(canvas, document)
+        canvas.drawString(_MARGIN + _FRAME_PADDING, A4[1] - 12 * mm, report.running_head())
+
     output = io.BytesIO()
     margins = dict.fromkeys(["leftMargin", "rightMargin", "topMargin", "bottomMargin"], _MARGIN)
     document = platypus.SimpleDocTemplate(output, pagesize=A4, title=report.title, author="", **margins)
-    document.build(story + heading, onFirstPage=foot, onLaterPages=foot)
+    document.build(story + heading, onFirstPage=foot, onLaterPages=head_and_foot)
     return output.getvalue()
 
 
@@ -93,7 +98,7 @@ def _grid(
     pairs: Iterable[tuple[str, str]], value_style: ParagraphStyle, style: list[Any], indent: int
 ) -> Any:
     cells = [[_text(label, _LABEL), _text(value, value_style)] for label, value in pairs]
-    across = 3 if len(cells) in (5, 6, 9) else min(len(cells), _FACTS_ACROSS)
+    across = math.ceil(len(cells) / math.ceil(len(cells) / _FACTS_ACROSS))
     cells += [[]] * (-len(cells) % across)
     rows = [cells[start : start + across] for start in range(0, len(cells), across)]
     style = [*style, ("VALIGN", (0, 0), (-1, -1), "TOP"), ("LEFTPADDING", (0, 0), (-1, -1), indent)]

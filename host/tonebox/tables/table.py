@@ -106,7 +106,7 @@ class Table:
         if self._header.count(name) > 1:
             raise InputError(f"{self.source} has more than one column for {name}: remove or rename one")
         position = self._header.index(name)
-        return [row[position] for row in self._rows]
+        return [row[position] if position < len(row) else "" for row in self._rows]
 
     def _plain_numbers(self, cells: list[str]) -> list[float] | None:
         """The quick way, for a column that only `float` need look at."""

@@ -1,3 +1,4 @@
+import sys
 from pathlib import Path
 
 import click
@@ -49,7 +50,7 @@ def command(
         tests = [records.test(test_id) for test_id in chosen]
     text = export_text(tests, format_name or ("json" if suffix == ".json" else "csv"))
     if not out:
-        if click.get_text_stream("stdout").isatty():
+        if sys.stdout.isatty():
             print_text(text.replace("\r\n", "\n").rstrip())
         else:
             click.echo(text.encode(), nl=False)
