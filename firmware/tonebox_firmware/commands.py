@@ -9,6 +9,7 @@ from time import ticks_diff, ticks_ms
 import machine
 
 from tonebox_firmware import VERSION, storage
+from tonebox_firmware.results import ResultCommands
 from tonebox_shared import protocol
 from tonebox_shared.calibration import Calibration
 from tonebox_shared.checks import number, whole
@@ -39,7 +40,7 @@ _UNLOCK = (
 _UNLOCKED_MS = 600_000  # after the last sound
 
 
-class Commands:
+class Commands(ResultCommands):
     def __init__(self, box: "Box") -> None:
         self._box = box
         self._asking = False

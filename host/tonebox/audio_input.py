@@ -73,13 +73,20 @@ class AudioInput:
             raise InputError("the audio interface clipped: turn its gain down, and start again")
 
 
-def _sounddevice_streams() -> OpenStream:
+def load_sounddevice() -> Any:
     try:
         import sounddevice
     except ImportError:
-        raise InputError("recording needs sounddevice: install tonebox with its extra `audio`") from None
+        raise InputError(
+            "the computer's audio needs sounddevice: install tonebox with its extra `audio`"
+        ) from None
     except OSError:
-        raise InputError("recording needs the PortAudio library: on Debian, install libportaudio2") from None
+        raise InputError("the computer's audio needs PortAudio: on Debian, install libportaudio2") from None
+    return sounddevice
+
+
+def _sounddevice_streams() -> OpenStream:
+    sounddevice = load_sounddevice()
 
     @contextmanager
     def open_stream(**settings: Any) -> Iterator[None]:

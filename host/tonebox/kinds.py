@@ -5,7 +5,7 @@ from __future__ import annotations
 import enum
 import importlib
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
 from tonebox_shared.checks import one_of
 from tonebox_shared.errors import InputError
@@ -27,6 +27,7 @@ _PACKAGES = {
     "loudness": "tonebox.loudness",
     "audiogram": "tonebox.audiometry",
     "screening": "tonebox.screening",
+    "listening-check": "tonebox.screening.room",
     "pitch": "tonebox.pitch",
     "speech": "tonebox.speech",
 }
@@ -60,6 +61,7 @@ class Kind(ABC):
     seconds_per_tone: float  # with its gap and answer, for showing the time left
     stop_answer: Any = None  # what Stop means during a sound or just after it, if anything
     answer_column: str = "answer"  # its name in an exported table
+    go_on: ClassVar[dict[str, Any]] = {}  # the action that ends a Cue.WAIT, if it has only one
 
     @abstractmethod
     def prepare(self, settings: Settings, calibration: Calibration | None) -> Settings:

@@ -1,9 +1,12 @@
 """Running a test from a terminal: instructions, progress, and what the operator types."""
 
+import functools
 import queue
 import sys
 import threading
+from contextlib import suppress
 from pathlib import Path
+from typing import TextIO
 
 import click
 
@@ -16,6 +19,8 @@ from tonebox.runner import Run
 from tonebox_shared.errors import InputError
 
 _HELP = "Type a letter and Enter: p pauses, u undoes the last answer, q stops. Enter alone goes on."
+_INTERRUPTED = "interrupted"
+_INPUT_ENDED = "the test needs an operator, and the input has ended"
 
 
 def run_test(
@@ -32,24 +37,39 @@ def run_test(
     if report:
         check_report_path(report)
     with Box(port) as box, Records() as records:
-        if resume is not None and (stored := records.test(resume).kind) != kind:
-            raise InputError(f"test {resume} is a {stored} test, not a {kind} test")
-        with (
-            Run.begin(box, records, kind, settings, person)
-            if resume is None
-            else Run(box, records, resume) as run
-        ):
-            say(f"Test {run.test_id}. Tell the listener:\n\n{run.kind.instructions}\n\n{_HELP}")
-            try:
-                _Operator(run).operate()
-            except KeyboardInterrupt:
-                run.pause("interrupted")
-        if run.state == "paused":
-            command = f"{click.get_current_context().command_path} --resume {run.test_id}"
-            raise InputError(f"{run.notice or 'paused'}. Its answers are saved; go on with `{command}`")
-        record = run.record()
+        record = run_on(box, records, kind, settings, person, resume)
     show_result(record, report, as_json)
     return record
+
+
+def run_on(
+    box: Box,
+    records: Records,
+    kind: str,
+    settings: Settings,
+    person: str | None = None,
+    resume: int | None = None,
+    leaving_stops: bool = False,
+) -> Record:
+    """One test on an open box. With `leaving_stops`, Ctrl-C and the end of the input act as q does."""
+    if resume is not None and (stored := records.test(resume).kind) != kind:
+        raise InputError(f"test {resume} is a {stored} test, not a {kind} test")
+    with (
+        Run.begin(box, records, kind, settings, person)
+        if resume is None
+        else Run(box, records, resume) as run
+    ):
+        say(f"Test {run.test_id}. Tell the listener:\n\n{run.kind.instructions}\n\n{_HELP}")
+        try:
+            _Operator(run).operate()
+        except KeyboardInterrupt:
+            run.pause(_INTERRUPTED)
+        if leaving_stops and run.notice in (_INTERRUPTED, _INPUT_ENDED):
+            run.stop()
+    if run.state == "paused":
+        command = f"{click.get_current_context().command_path} --resume {run.test_id}"
+        raise InputError(f"{run.notice or 'paused'}. Its answers are saved; go on with `{command}`")
+    return run.record()
 
 
 def show_result(record: Record, report_path: Path | None, as_json: bool) -> None:
@@ -75,25 +95,31 @@ def show_result(record: Record, report_path: Path | None, as_json: bool) -> None
         print_text(f"Report: {report_path}" if report_path else f"For the report: tonebox report {record.id}")
 
 
+@functools.cache
+def _typed_lines(stream: TextIO) -> queue.SimpleQueue[str | None]:
+    """None marks the end. One reader serves every test of a command, so that none takes another's lines."""
+    lines: queue.SimpleQueue[str | None] = queue.SimpleQueue()
+
+    def read() -> None:
+        with suppress(OSError, ValueError):  # there may be no input to read
+            for line in stream:
+                lines.put(line.strip())
+        lines.put(None)
+
+    # A thread is the one way to wait for a line and a serial port at once on every system.
+    threading.Thread(target=read, daemon=True).start()
+    return lines
+
+
 class _Operator:
     """At a terminal a line counts as it is typed. From a pipe, each waits until an answer is wanted."""
 
     def __init__(self, run: Run) -> None:
         self._run = run
         self._present = sys.stdin.isatty()
-        self._lines: queue.SimpleQueue[str | None] = queue.SimpleQueue()
+        self._lines = _typed_lines(sys.stdin)
         self._input_ended = False
         self._said: object = None
-        # A thread is the one way to wait for a line and a serial port at once on every system.
-        threading.Thread(target=self._read_lines, args=[sys.stdin], daemon=True).start()
-
-    def _read_lines(self, stream: object) -> None:
-        try:
-            for line in stream:  # type: ignore[attr-defined]
-                self._lines.put(line.strip())
-        except (OSError, ValueError):
-            pass  # there is no input to read
-        self._lines.put(None)
 
     def operate(self) -> None:
         run = self._run
@@ -103,9 +129,11 @@ class _Operator:
             run.resume()
         with progress("Tones") as update:
             while run.state in ("running", "paused"):
+                if run.box.simulated and self._awaits_go_on():
+                    run.act(run.kind.go_on)  # a simulated listener needs no tending
                 stuck = run.state == "paused" or run.needs_operator()
                 if stuck and self._input_ended:
-                    run.pause("the test needs an operator, and the input has ended")
+                    run.pause(_INPUT_ENDED)
                     return
                 self._speak()
                 if stuck or self._present or (run.pending and run.pending.stage == "waiting"):
@@ -113,12 +141,16 @@ class _Operator:
                 run.step()
                 update(run.answers, run.answers + run.tones_left(), _time_left(run))
 
+    def _awaits_go_on(self) -> bool:
+        return bool(self._run.kind.go_on) and self._run.state == "running" and self._run.needs_operator()
+
     def _speak(self) -> None:
         run = self._run
         if run.state == "paused":
             news = run.notice and f"Paused: {run.notice}. Enter goes on, u undoes, q stops."
         else:
             news = run.kind.prompt(run.stimulus()) if run.pending or run.needs_operator() else ""
+            news += " Enter goes on." * self._awaits_go_on()
         if news and (news, run.answers) != self._said:
             say(news)
         self._said = news, run.answers
@@ -134,8 +166,11 @@ class _Operator:
             match line and line.lower():
                 case None:
                     self._input_ended = True
+                    self._lines.put(None)  # for the next test
                 case "" | "p" if run.state == "paused":
                     run.resume()
+                case "" if self._awaits_go_on():
+                    run.act(run.kind.go_on)
                 case "":
                     pass
                 case "p":

@@ -1,13 +1,81 @@
 from pathlib import Path
+from typing import Any
 
 import click
 
-from tonebox.cli.options import INPUT_FILE, json_option, report_option
+from tonebox.cli.options import (
+    INPUT_FILE,
+    OUTPUT_FILE,
+    json_option,
+    person_option,
+    port_option,
+    report_option,
+    resume_option,
+    seed_option,
+)
 
 
 @click.group("pitch")
 def command() -> None:
     """The pitch game: name the frequency of a tone, then study your errors."""
+
+
+@command.command()
+@click.option("--lowest", "lowest_hz", type=int, default=131, metavar="HZ", help="From 125.")
+@click.option(
+    "--highest", "highest_hz", type=int, default=494, metavar="HZ", help="Up to 8000; harmonic, 1600."
+)
+@click.option("--tones", type=int, default=20, help="In the round, up to 100.")
+@click.option("--spacing", type=click.Choice(["hz", "log"]), default="hz", help="Draw evenly on this scale.")
+@click.option("--feedback/--no-feedback", default=True, help="Without it, the round is a test.")
+@click.option("--timbre", type=click.Choice(["sine", "harmonic"]), default="sine")
+@click.option("--volume", type=int, help="1 to 5. Without it, 3 on a calibrated box and otherwise 1.")
+@click.option("--speakers", is_flag=True, help="Use the computer's speakers, and no box.")
+@click.option("--csv", "csv_path", type=OUTPUT_FILE, help="Write the round here, as `tone,heard`.")
+@port_option
+@person_option
+@resume_option
+@seed_option
+@report_option
+@json_option
+def play(
+    speakers: bool,
+    csv_path: Path | None,
+    port: str | None,
+    person: str | None,
+    resume: int | None,
+    report: Path | None,
+    as_json: bool,
+    **settings: Any,
+) -> None:
+    """Play a round. Answer in Hz or with a note name such as A4; r replays and q quits."""
+    from tonebox.box import Box
+    from tonebox.cli.operate import run_on, show_result
+    from tonebox.cli.output import say
+    from tonebox.files import write_csv
+    from tonebox.pitch.speakers import Speakers
+    from tonebox.records import Records
+    from tonebox.reports import check_report_path
+
+    if speakers and port:
+        raise click.UsageError("give --speakers or --port, not both")
+    if report:
+        check_report_path(report)
+    # Nobody can hear an emulator that this command starts, or reach its keys.
+    unseen = (port or "").partition("?")[0] in ("emulator", "emulator://")
+    with Speakers() if speakers else Box(port) as box, Records() as records:
+        if unseen:
+            say("The emulator makes no sound here. To hear the tones, use --speakers or `tonebox console`.")
+        settings["keys"] = not (speakers or unseen)
+        record = run_on(box, records, "pitch", settings, person, resume, leaving_stops=True)
+    if csv_path:
+        mark = {"simulated": True} if record.simulated else {}
+        rows = [
+            {"tone": trial.stimulus["frequency_hz"], "heard": trial.answer} | mark
+            for trial in record.answered
+        ]
+        write_csv(csv_path, rows, ["tone", "heard"])
+    show_result(record, report, as_json)
 
 
 @command.command()

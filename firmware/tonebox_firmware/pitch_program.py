@@ -1,0 +1,174 @@
+"""The pitch game with no host."""
+
+from micropython import const
+
+from tonebox_firmware import dialogs, results, storage
+from tonebox_shared import pitch_game, stored
+from tonebox_shared.errors import InputError
+from tonebox_shared.keypad import ENTER, STOP
+from tonebox_shared.notes import cents
+from tonebox_shared.pitch_game import LOUDEST_VOLUME, SPACINGS, TIMBRES, Options, Round
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, Generator  # noqa: UP035
+
+    from tonebox_firmware.box import Box
+
+_BESTS_FILE = "bests"  # outlives a sync
+_MOST_BESTS = const(50)
+
+
+class PitchProgram:
+    """It remembers the player and the options until the power goes or a host calls."""
+
+    def __init__(self, box: "Box") -> None:
+        self._box = box
+        self._batch = results.random_name(3)
+        self._player = ""
+        self._options = Options(volume=pitch_game.first_volume(box.calibration))
+
+    def run(self) -> "Generator[None, None, None]":
+        box = self._box
+        while True:
+            choices = [
+                "Play",
+                "Options",
+                "Who: " + (self._player or "nobody"),
+                "Volume %d of 5" % self._options.volume,
+            ]
+            key = yield from dialogs.choose(box, ["Pitch game", ""], choices)
+            if key == STOP:
+                return
+            if key == 1 and (yield from dialogs.room_for_a_test(box)):
+                yield from self._play()
+            elif key == 2:
+                yield from self._set_options()
+            elif key == 3:
+                player = yield from dialogs.type_digits(box, ["Player's number"], dialogs.ID_DIGITS, "nobody")
+                self._player = self._player if player is None else player
+            elif key == 4:
+                self._options.volume = self._options.volume % LOUDEST_VOLUME + 1
+
+    def _set_options(self) -> "Generator[None, None, None]":
+        while True:
+            options = self._options
+            choices = [
+                "From %d Hz" % options.lowest_hz,
+                "To %d Hz" % options.highest_hz,
+                "%d tones" % options.tones,
+                "Even in " + ("Hz" if options.spacing == "hz" else "log Hz"),
+                "Feedback " + ("on" if options.feedback else "off"),
+                "Sine" if options.timbre == "sine" else "Harmonic",
+            ]
+            key = yield from dialogs.choose(self._box, ["Options"], choices)
+            if key == STOP:
+                return
+            name = ("lowest_hz", "highest_hz", "tones", "spacing", "feedback", "timbre")[key - 1]
+            fields = options.fields()
+            if key <= 3:
+                title = ("Lowest tone, Hz", "Highest tone, Hz", "Tones in a round")[key - 1]
+                digits = yield from dialogs.type_digits(self._box, [title], 4)
+                fields[name] = int(digits or fields[name])
+            else:
+                pair: "Any" = (SPACINGS, (True, False), TIMBRES)[key - 4]
+                fields[name] = pair[1 - pair.index(fields[name])]
+            try:
+                self._options = Options(**fields)
+            except InputError as error:
+                yield from dialogs.explain(self._box, str(error))
+
+    def _play(self) -> "Generator[None, None, None]":
+        box, options, seed = self._box, self._options, dialogs.new_seed()
+        scale, trials = options.scale(box.calibration), bytearray()
+        game = Round(options, scale, seed)
+        box.begin_test()
+        while tone := game.ask():
+            heard_hz = yield from self._guess(game, tone)
+            if heard_hz is None:
+                break
+            game.tell(heard_hz)
+            trials += stored.pitch_trial(tone, scale, heard_hz)
+            if game.tones_left() and not (yield from self._give_feedback(game, "quit")):
+                break
+        if not game.answers:
+            return
+        # Saved before the next yield, at which a host could end this program.
+        entry = {
+            "kind": "pitch",
+            "batch": self._batch,
+            "person": self._player or None,
+            "status": "stopped" if game.tones_left() else "finished",
+            "settings": dict(options.fields(), seed=seed, scale=scale),
+        }
+        saved = results.save(box, entry, trials)
+        summary = self._summary(game) + [dialogs.SAVED[saved]]
+        if not game.tones_left():
+            yield from self._give_feedback(game, "")
+        yield from dialogs.choose(box, summary, enter="menu", stop="")
+
+    def _guess(self, game: Round, tone: "dict[str, Any]") -> "Generator[None, None, int | None]":
+        """None if the player quits."""
+        remark = ""
+        while True:
+            self._box.display.show(
+                [game.heading(), "How many Hz?", remark, "Enter: replay", "Stop: erase/quit"]
+            )
+            response = yield from self._box.present(pitch_game.presentation(**tone))
+            if response.outcome == "answered":
+                try:
+                    if response.digits:
+                        return int(pitch_game.checked_guess(int(response.digits)))
+                except InputError:
+                    remark = "Use 20 to 20000"
+            elif not (yield from dialogs.pause(self._box, response.outcome == "underrun")):
+                return None
+
+    def _give_feedback(self, game: Round, stop: str) -> "Generator[None, None, bool]":
+        """Whether the player goes on."""
+        rows = game.feedback()
+        if (
+            rows
+            and (yield from dialogs.choose(self._box, ["It was"] + rows, enter="next", stop=stop)) != ENTER
+        ):
+            return (yield from dialogs.pause(self._box))
+        return True
+
+    def _summary(self, game: Round) -> "list[str]":
+        score, best = self._box.flash_write(_judge, game, "%s %s" % (self._player, game.options.league()))
+        errors = []
+        for tone_hz, heard_hz in game.answers:
+            errors.append(abs(cents(heard_hz, tone_hz)))
+            self._box.feed()
+        errors.sort()
+        middle = len(errors) // 2
+        return [
+            "Round over",
+            "%d of %d tones" % (len(errors), game.options.tones),
+            "Score %d of 100" % score,
+            "Median error",
+            "  %d cents" % round((errors[middle] + errors[-1 - middle]) / 2),
+            best,
+        ]
+
+
+def _judge(game: Round, league: str) -> "tuple[int, str]":
+    """The score, and a row on the personal best. Only a whole round can set one."""
+    score = pitch_game.score(game.answers)
+    try:
+        kept = storage.load(_BESTS_FILE) or {"format": stored.FORMAT, "bests": []}
+    except InputError:
+        kept = {"format": stored.FORMAT, "bests": []}
+    if kept["format"] != stored.FORMAT:
+        return score, "Best unreadable"
+    best = dict(kept["bests"]).get(league, -1)
+    if game.tones_left() or score <= best:
+        return score, "No best yet" if best < 0 else "Your best %d" % best
+    kept["bests"] = [pair for pair in kept["bests"] if pair[0] != league][1 - _MOST_BESTS :] + [
+        [league, score]
+    ]
+    try:
+        storage.save(_BESTS_FILE, kept)
+    except OSError:
+        return score, "Best not saved"
+    return score, "Your best yet!"

@@ -1,0 +1,171 @@
+"""Joins the rules of the pitch game to the runner and to the reports."""
+
+from __future__ import annotations
+
+import inspect
+import statistics
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+from tonebox.kinds import Cue, Kind, Settings
+from tonebox.pitch.analysis import analyse
+from tonebox.pitch.answers import answers_of
+from tonebox.pitch.charts import heard_chart
+from tonebox.pitch.report import pitch_report
+from tonebox.reports import Facts, Heading, Report, Table
+from tonebox_shared import pitch_game
+from tonebox_shared.errors import InputError
+from tonebox_shared.notes import cents, note_hz, note_name
+from tonebox_shared.pitch_game import Options, Round
+
+if TYPE_CHECKING:
+    from random import Random
+
+    from matplotlib.figure import Figure
+
+    from tonebox.box import Box
+    from tonebox.records import Record
+    from tonebox_shared.calibration import Calibration
+    from tonebox_shared.presentation import Presentation, Response
+
+_OPTIONS = tuple(inspect.signature(Options).parameters)
+
+
+@dataclass
+class Stimulus:
+    frequency_hz: float
+    timbre: str
+    level_db_spl: float | None = None
+    level_dbfs: float | None = None
+
+    def __post_init__(self) -> None:
+        # Shown with the tone, and not stored: both follow from the answers before it.
+        self.heading = ""
+        self.feedback: list[str] = []
+
+
+class Procedure:
+    def __init__(self, game: Round) -> None:
+        self._game = game
+        self.tell, self.tones_left = game.tell, game.tones_left
+
+    def ask(self) -> Stimulus | None:
+        if (tone := self._game.ask()) is None:
+            return None
+        stimulus = Stimulus(**tone)
+        stimulus.heading, stimulus.feedback = self._game.heading(), self._game.feedback()
+        return stimulus
+
+
+class PitchKind(Kind):
+    """Its settings are those of `Options`, and "keys": False if nobody can reach the box's keys."""
+
+    instructions = (
+        "Name the frequency of each tone. Type it in Hz, or as a note such as A4, and press Enter; r plays it "
+        "again. On the box's keys, Enter alone plays it again and Stop erases."
+    )
+    seconds_per_tone = 7.0
+
+    def prepare(self, settings: Settings, calibration: Calibration | None) -> Settings:
+        options = _options({"volume": pitch_game.first_volume(calibration)} | settings)
+        more = {"scale": options.scale(calibration), "keys": settings.get("keys", True)}
+        return options.fields() | more | {"seed": settings["seed"]}
+
+    def start(self, settings: Settings) -> Any:
+        return Procedure(Round(_options(settings), settings["scale"], settings["seed"]))
+
+    def present(self, stimulus: Stimulus, settings: Settings, box: Box, rng: Random) -> Presentation:
+        box.show([*stimulus.feedback, stimulus.heading, "Enter: replay"])
+        return pitch_game.presentation(
+            stimulus.frequency_hz,
+            stimulus.timbre,
+            stimulus.level_db_spl,
+            stimulus.level_dbfs,
+            "digits" if settings.get("keys", True) else "none",
+        )
+
+    def read(self, response: Response) -> float | Cue:
+        if response.outcome == "unanswered":
+            return Cue.WAIT  # for a typed answer, however long that takes
+        try:
+            return pitch_game.checked_guess(int(response.digits or 0))
+        except InputError:
+            return Cue.AGAIN
+
+    def prompt(self, stimulus: Stimulus) -> str:
+        feedback = f"It was {'. '.join(stimulus.feedback)}.\n" if stimulus.feedback else ""
+        return f"{feedback}{stimulus.heading}: how many Hz?"
+
+    def parse(self, text: str) -> float | Cue:
+        text = text.strip().lower()
+        if text in ("r", "replay"):
+            return Cue.AGAIN
+        if text[:1] in tuple("abcdefg"):
+            return pitch_game.checked_guess(round(note_hz(text), 2))
+        try:
+            heard_hz = float(text.removesuffix("hz").replace(",", "."))
+        except ValueError:
+            raise InputError("type a frequency in Hz, a note such as A4, or r to replay") from None
+        return pitch_game.checked_guess(heard_hz)
+
+    def rows(self, record: Record) -> list[dict[str, Any]]:
+        return [
+            {"tone": tone, "heard": heard, "timbre": record.settings["timbre"]}
+            for tone, heard in _pairs(record)
+        ]
+
+    def summary(self, record: Record) -> dict[str, Any]:
+        """`best` is the person's best whole round before this one, with the same options."""
+        pairs, league = _pairs(record), _options(record.settings).league()
+        rivals = [old for old in record.earlier if old.status == "finished"]
+        scores = [
+            pitch_game.score(_pairs(old)) for old in rivals if _options(old.settings).league() == league
+        ]
+        errors_cents = [abs(cents(heard_hz, tone_hz)) for tone_hz, heard_hz in pairs]
+        try:
+            analysis = analyse(answers_of([record])).summary()
+        except InputError:
+            analysis = None
+        return {
+            "n": len(pairs),
+            "score": pitch_game.score(pairs) if pairs else None,
+            "best": max(scores, default=None),
+            "median_absolute_error_cents": round(statistics.median(errors_cents), 1) if pairs else None,
+            "answers": self.rows(record),
+            "analysis": analysis,
+        }
+
+    def chart(self, record: Record) -> Figure:
+        return heard_chart(answers_of([record]))
+
+    def report(self, record: Record) -> Report:
+        report, summary, options = pitch_report(answers_of([record])), self.summary(record), record.settings
+        scores = {"Score": summary["score"]}
+        if summary["best"] is not None:
+            scores["Best before"] = summary["best"]
+        blocks = list(report.blocks)
+        headline = blocks.pop(0).pairs() if isinstance(blocks[0], Facts) else []  # type: ignore[union-attr]
+        rows = [
+            [number, f"{tone_hz:.1f}", note_name(tone_hz), heard_hz, f"{round(cents(heard_hz, tone_hz)):+d}"]
+            for number, (tone_hz, heard_hz) in enumerate(_pairs(record), 1)
+        ]
+        answers = Table(["No.", "Played (Hz)", "Note", "Heard (Hz)", "Error (cents)"], rows)
+        rules = (
+            f"{options['timbre']}, {options['lowest_hz']} to {options['highest_hz']} Hz, even in "
+            f"{'Hz' if options['spacing'] == 'hz' else 'log Hz'}, feedback {'on' if options['feedback'] else 'off'}"
+        )
+        listed = [answers, Heading("Analysis")] if rows else []
+        return replace(
+            report, blocks=[Facts([*scores.items(), *headline]), *listed, *blocks], about={"Tones": rules}
+        )
+
+
+def _options(settings: Settings) -> Options:
+    return Options(**{name: settings[name] for name in _OPTIONS if name in settings})
+
+
+def _pairs(record: Record) -> list[tuple[float, float]]:
+    return [(trial.stimulus["frequency_hz"], trial.answer) for trial in record.answered]
+
+
+KIND = PitchKind()

@@ -1,0 +1,160 @@
+"""A screening day: how many passed, and who needs to be seen again."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from tonebox.reports import Block, Facts, Heading, Paragraph, Report, Table, notices_for
+from tonebox.screening import findings
+from tonebox.screening.protocols import describe, protocol_of
+from tonebox_shared.errors import InputError
+from tonebox_shared.screening import COULD_NOT_TEST, PASS, REFER
+
+if TYPE_CHECKING:
+    from tonebox.records import Record, Records
+
+# A number may have been typed for the wrong person, so no pass ever cancels a referral.
+_PRECEDENCE = (COULD_NOT_TEST, PASS, REFER)
+_MOST_NAMED = 20
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    record: Record
+    result: str
+    reason: str
+
+
+class Day:
+    """The screenings of one day, oldest first. Each person counts once in each place."""
+
+    def __init__(self, screenings: Sequence[Record]) -> None:
+        self.day, self._records = screenings[0].started_at[:10], screenings
+        self._attempts: dict[tuple[str, str | int], list[_Outcome]] = {}
+        for record in screenings:
+            screening = findings.judged(record)
+            outcome = _Outcome(record, screening.result(), findings.reason(screening))
+            self._attempts.setdefault((record.place, record.person or record.id), []).append(outcome)
+        self._outcomes = [_deciding(attempts) for attempts in self._attempts.values()]
+
+    def summary(self) -> dict[str, Any]:
+        """`referrals` holds everyone who did not pass, those who could not be tested last."""
+        counts = Counter(outcome.result for outcome in self._outcomes)
+        listed = [one for result in (REFER, COULD_NOT_TEST) for one in self._outcomes if one.result == result]
+        return {
+            "day": self.day,
+            "simulated": self._records[0].simulated,
+            "screened": len(self._outcomes),
+            "passed": counts[PASS],
+            "referred": counts[REFER],
+            "could_not_test": counts[COULD_NOT_TEST],
+            "referrals": [_row(outcome) for outcome in listed],
+            "warnings": self._warnings(),
+        }
+
+    def _warnings(self) -> list[str]:
+        finished = [record for record in self._records if record.status == "finished"]
+        warnings = list(
+            dict.fromkeys(note for record in finished or self._records for note in notices_for(record))
+        )
+        if doubts := sum(
+            one.result == REFER and findings.room_in_doubt(one.record) for one in self._outcomes
+        ):
+            warnings.append(
+                f"Referrals after a failed listening check, or none: {doubts}. Noise may be the cause."
+            )
+        if repeated := [str(person) for (_, person), attempts in self._attempts.items() if len(attempts) > 1]:
+            named = ", ".join(repeated[:_MOST_NAMED]) + " and others" * (len(repeated) > _MOST_NAMED)
+            warnings.append(
+                f"Screened more than once: {named}. Check that no number was typed for someone else."
+            )
+        return warnings
+
+    def report(self) -> Report:
+        summary = self.summary()
+        places = list(dict.fromkeys(record.place for record in self._records))
+        counts = {
+            key.replace("_", " ").capitalize(): summary[key] for key in ("screened", "passed", "referred")
+        }
+        blocks: list[Block] = [
+            Facts(counts | {"Could not test": summary["could_not_test"]}),
+            Heading("Referral list"),
+            self.referral_list(),
+            Heading("Rooms and protocols"),
+            self._room_table(),
+            Paragraph(findings.LIMITS, note=True),
+        ]
+        calibrations = (record.calibration for record in self._records)
+        about = {
+            "Day": self.day,
+            "Place": ", ".join(filter(None, places)),
+            "Box": ", ".join(dict.fromkeys(record.box.get("serial", "") for record in self._records)),
+            "Calibration": "; ".join(dict.fromkeys(f"{c.date}, {c.transducer}" for c in calibrations if c)),
+        }
+        return Report("Screening day", blocks, summary["warnings"], {k: v for k, v in about.items() if v})
+
+    def referral_list(self) -> Table | Paragraph:
+        """Without the columns that would say nothing."""
+        referrals = self.summary()["referrals"]
+        if not referrals:
+            return Paragraph("Everyone passed.")
+        keys = [key for key in referrals[0] if any(row[key] for row in referrals)]
+        if len({record.place for record in self._records}) == 1:
+            keys = [key for key in keys if key != "place"]
+        rows = [
+            [(row[key].capitalize() if key == "result" else row[key]) or None for key in keys]
+            for row in referrals
+        ]
+        return Table([key.capitalize() for key in keys], rows)
+
+    def _room_table(self) -> Table:
+        rooms: dict[tuple[str | None, str, str], Counter[str]] = {}
+        for outcome in self._outcomes:
+            settings = outcome.record.settings
+            check = findings.check_text(settings.get("listening_check"))
+            room = outcome.record.place or None, describe(protocol_of(settings)), check
+            rooms.setdefault(room, Counter())[outcome.result] += 1
+        rows = [[*room, counts.total(), counts[REFER]] for room, counts in rooms.items()]
+        return Table(["Place", "Protocol", "Listening check", "Screened", "Referred"], rows)
+
+
+def screening_day(records: Records, day: str | None = None, place: str | None = None) -> Day:
+    """day: YYYY-MM-DD, by default the last with a screening. Simulated ones count only if there are no others."""
+    tests = [
+        test
+        for test in records.tests(kind=findings.SCREENING, day=day)
+        if (test.answers or test.status == "stopped") and (place is None or _same(test.place, place))
+    ]
+    if not tests:
+        raise InputError("no screening matches: run `tonebox sync`, or see `tonebox tests --kind screening`")
+    tests = [test for test in tests if test.started_at[:10] == tests[0].started_at[:10]]
+    tests = [test for test in tests if not test.simulated] or tests
+    return Day([records.test(test.id) for test in reversed(tests)])
+
+
+def _same(first: str, second: str) -> bool:
+    return first.casefold().split() == second.casefold().split()
+
+
+def _deciding(attempts: list[_Outcome]) -> _Outcome:
+    outcome = max(reversed(attempts), key=lambda attempt: _PRECEDENCE.index(attempt.result))
+    passes = [attempt.record.id for attempt in attempts if attempt.result == PASS]
+    if outcome.result == REFER and passes:
+        return _Outcome(outcome.record, REFER, f"{outcome.reason}; but passed in test {passes[-1]}")
+    return outcome
+
+
+def _row(outcome: _Outcome) -> dict[str, Any]:
+    record, details = outcome.record, outcome.record.person_details
+    return {
+        "person": record.person,
+        "name": details.name if details else "",
+        "group": details.group if details else "",
+        "place": record.place,
+        "result": outcome.result,
+        "reason": outcome.reason,
+        "test": record.id,
+    }
