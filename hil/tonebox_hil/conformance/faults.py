@@ -1,4 +1,4 @@
-"""Faults in the emulated hardware. They prove that the checks can fail, and the checks know nothing of them."""
+"""Faults in the emulated hardware. They prove that the checks, which know nothing of them, can fail."""
 
 from collections import deque
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ import numpy as np
 
 from tonebox.box import Box
 from tonebox_hil.bus import FULL_SCALE, IDLE
-from tonebox_hil.conformance.rigs import AnalogPath, EmulatorRig
+from tonebox_hil.conformance.rigs import AnalogPath, EmulatorRig, calibration_of
 from tonebox_hil.emulator import Emulator
 from tonebox_shared.checks import one_of
 from tonebox_shared.presentation import EARS
@@ -48,8 +48,7 @@ def emulator_rig(emulator: Emulator, fault: str | None = None) -> Iterator[Emula
 
 def _rails(box: Box) -> np.ndarray:
     """An amplifier whose supply is a little too low for this box's ceiling."""
-    calibration = box.calibration
-    assert calibration
+    calibration = calibration_of(box)
     hz = min(calibration.frequencies_hz, key=lambda hz: abs(hz - 1000))
     loudest_dbfs = [
         calibration.max_level_db_spl(ear, hz) - calibration.full_scale_at(ear, hz) for ear in EARS

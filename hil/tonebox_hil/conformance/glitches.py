@@ -55,7 +55,7 @@ def clicks(probe: Probe) -> Iterator[Reading]:
 
 @measures(UNDERRUN)
 def underruns(probe: Probe) -> Iterator[Reading]:
-    """The heaviest sound, a tone with a masker, while commands and chatter come as fast as the box answers."""
+    """The heaviest sound, a tone with a masker, under as many commands as the box can answer."""
     hz, box = probe.near_hz(4000), probe.rig.box
     masker_db_spl = probe.working_db_spl(hz, other_ear(probe.channel)) - 20
     sound = probe.sound(hz, duration_ms=_LOADED_MS, masker_db_spl=masker_db_spl)

@@ -1,4 +1,4 @@
-"""What the checks of one ear share: the rig, levels and frequencies that suit this box, and measured tones."""
+"""What the checks of one ear share: the rig, levels that suit this box, and the tones measured so far."""
 
 import math
 from collections.abc import Callable, Iterable
@@ -17,7 +17,7 @@ from tonebox_shared.calibration import Calibration
 from tonebox_shared.presentation import AUDIOMETRY_RAMP_MS, Presentation
 
 NOISE_PEAKS_DB = 13  # the highest that noise goes, in a band, above its median
-NOISY = "the rig's noise hides the tone"
+NOISY = "noise hides the tone"
 
 _TONE_MS = 360
 _WORKING_DB_SPL = 80
@@ -130,8 +130,8 @@ def bursts(shape: Envelope, count: int) -> list[Span]:
     return found
 
 
-def at(frequency_hz: float, level_db_spl: float | None = None) -> str:
-    return f"{frequency_hz:g} Hz" + ("" if level_db_spl is None else f", {level_db_spl:.0f} dB SPL")
+def at(frequency_hz: float) -> str:
+    return f"{frequency_hz:g} Hz"
 
 
 @dataclass(frozen=True)

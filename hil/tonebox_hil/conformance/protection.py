@@ -10,7 +10,7 @@ from tonebox_shared.errors import InputError
 from tonebox_shared.levels import DOSE_LIMIT, a_weighting_db
 from tonebox_shared.presentation import Presentation, other_ear
 
-CEILING = Limit("ceiling", "no sound when asked for more", "sounds", high=0)
+CEILING = Limit("ceiling", "no sound above it", "sounds", high=0)
 DOSE = Limit("dose", "60 to 100 % of what was left", "%", 60, 100)
 
 _ABOVE_DB = 0.5

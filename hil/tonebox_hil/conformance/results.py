@@ -51,7 +51,7 @@ class Reading:
 def upper_bound(limit: Limit, value: float, noise: float, where: str = "") -> Reading:
     """A reading that noise can only raise. `noise` is the most that it would give with a perfect box."""
     if limit.high < value <= noise:
-        return Reading(limit, None, where, "the rig's noise is above the limit")
+        return Reading(limit, None, where, "the noise is above the limit")
     return Reading(limit, value, where)
 
 

@@ -12,12 +12,19 @@ from tonebox.box import Box
 from tonebox.ports import READ_TIMEOUT_S
 from tonebox_hil.conformance.results import NotMade
 from tonebox_hil.emulator import Emulator
+from tonebox_shared.calibration import Calibration
 from tonebox_shared.errors import InputError
 from tonebox_shared.presentation import EARS, Presentation, Response
 
 AnalogPath = Callable[[np.ndarray, float], np.ndarray]  # frames [frame, ear] and their rate, to frames
 
 _LEAD_MS = 100
+
+
+def calibration_of(box: Box) -> Calibration:
+    if box.calibration is None:
+        raise InputError(box.calibration_fault or "the box is not calibrated: run `tonebox calibrate` first")
+    return box.calibration
 
 
 @dataclass

@@ -9,10 +9,9 @@ from typing import Any
 from tonebox_hil.conformance import glitches, keys, protection, shapes, tones
 from tonebox_hil.conformance.probe import Measurement, Probe, Trace
 from tonebox_hil.conformance.results import Check, NotMade, Reading, WrongSound
-from tonebox_hil.conformance.rigs import Rig
+from tonebox_hil.conformance.rigs import Rig, calibration_of
 from tonebox_shared.calibration import Calibration
 from tonebox_shared.checks import one_of
-from tonebox_shared.errors import InputError
 from tonebox_shared.presentation import EARS
 
 _MEASUREMENTS = (
@@ -65,15 +64,24 @@ class Results:
         count = Counter(check.passed for check in self.checks)
         return {"passed": count[True], "failed": count[False], "not made": count[None]}
 
+    def about(self) -> dict[str, str]:
+        return {
+            "Box": self.box["serial"],
+            "Firmware": self.box["firmware"],
+            "Checked": self.date,
+            "Rig": self.rig,
+            "Calibration": f"{self.calibration.date}, {self.calibration.transducer}",
+        }
+
     def fields(self) -> dict[str, Any]:
         about = {"rig": self.rig, "box": self.box, "simulated": self.simulated, "date": self.date}
         return {"checks": [asdict(check) for check in self.checks], **about}
 
 
-def require_calibration(rig: Rig) -> Calibration:
-    if rig.box.calibration is None:
-        raise InputError("the checks need a calibrated box: run `tonebox calibrate` first")
-    return rig.box.calibration
+def checks_named(only: Collection[str]) -> list[str]:
+    """Those asked for, or all if none is. The others rest on the ear assignment, so it is always made."""
+    asked = {tones.EAR.name, *(one_of("a check", name, CHECK_NAMES) for name in only or CHECK_NAMES)}
+    return [name for name in CHECK_NAMES if name in asked]
 
 
 def run_checks(
@@ -83,8 +91,8 @@ def run_checks(
 
     on_progress: gets the steps done, the steps in all, and what comes next.
     """
-    calibration = require_calibration(rig)
-    names = {tones.EAR.name, *(one_of("a check", name, CHECK_NAMES) for name in only or CHECK_NAMES)}
+    calibration = calibration_of(rig.box)
+    names = checks_named(only)
     chosen = [each for each in _MEASUREMENTS if any(limit.name in names for limit in each.limits)]
     readings: list[Reading] = []
     traces = {}
@@ -98,11 +106,7 @@ def run_checks(
                 heard = made[0].value is not None
             readings += [replace(each, where=", ".join(filter(None, (ear, each.where)))) for each in made]
         traces[ear] = probe.traces
-    checks = [
-        Check.of([reading for reading in readings if reading.limit.name == name])
-        for name in CHECK_NAMES
-        if name in names
-    ]
+    checks = [Check.of([reading for reading in readings if reading.limit.name == name]) for name in names]
     today = datetime.date.today().isoformat()
     return Results(checks, traces, rig.description, rig.box.identity, rig.box.simulated, calibration, today)
 

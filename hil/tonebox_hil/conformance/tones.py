@@ -11,7 +11,7 @@ from tonebox_hil.conformance.results import IEC, Limit, NotMade, Reading, WrongS
 from tonebox_hil.conformance.rigs import Take
 from tonebox_shared.presentation import other_ear
 
-EAR = Limit("ear assignment", "≥ 10 dB above the other ear's tone", "dB", low=10)
+EAR = Limit("ear assignment", "own tone ≥ 10 dB up", "dB", low=10)
 FREQUENCY = Limit("frequency", "±1 %", "%", -1, 1, IEC)
 LEVEL = Limit("level", "±3 dB to 4 kHz, ±5 dB above", "dB", -3, 3, IEC)
 STEPS = Limit("attenuator", "±1 dB a 5 dB step", "dB", -1, 1, IEC)
@@ -71,13 +71,14 @@ def attenuator(probe: Probe) -> Iterator[Reading]:
     above = probe.tone(hz, probe.loudest_db_spl(hz))
     for level_db_spl in np.arange(above.asked_db_spl - 5, _LOWEST_DB_SPL - 0.01, -5).tolist():
         limit = STEPS if level_db_spl >= _QUIET_DB_SPL else QUIET_STEPS
+        where = f"{level_db_spl:.0f} dB SPL"
         take = probe.play(probe.sound(hz, level_db_spl=level_db_spl))
         tone = probe.tone_in(take, above.frequency_hz, level_db_spl)
         if not tone.clear:
             for hidden in {limit, QUIET_STEPS}:
-                yield Reading(hidden, None, at(hz, level_db_spl), NOISY)
+                yield Reading(hidden, None, where, NOISY)
             return
-        yield Reading(limit, above.level_db - tone.level_db - 5, at(hz, level_db_spl))
+        yield Reading(limit, above.level_db - tone.level_db - 5, where)
         above = tone
 
 
@@ -90,7 +91,7 @@ def distortion(probe: Probe) -> Iterator[Reading]:
         harmonics = [probe.tone_in(tone.take, order * tone.frequency_hz, 0) for order in orders]
         levels_db = np.array([(each.level_db, each.noise_db + NOISE_PEAKS_DB) for each in harmonics])
         percent, noise_percent = 100 * np.sqrt(np.sum(10 ** ((levels_db - tone.level_db) / 10), axis=0))
-        yield upper_bound(DISTORTION, percent, noise_percent, at(hz, tone.asked_db_spl))
+        yield upper_bound(DISTORTION, percent, noise_percent, at(hz))
         if hz == probe.near_hz(1000):
             frequencies_hz, power = spectrum(tone.take.samples, tone.take.rate_hz, 5)
             levels_db = probe.level_db(np.sqrt(power))

@@ -1,0 +1,85 @@
+from pathlib import Path
+
+import click
+
+from tonebox.cli.options import OUTPUT_FILE, json_option, port_option, report_option
+
+
+@click.command("hil")
+@port_option
+@click.option(
+    "--microphone", metavar="DEVICE", help="Record a real box through this audio input, or `default`."
+)
+@click.option(
+    "--channel",
+    "inputs",
+    type=click.IntRange(1, 64),
+    multiple=True,
+    default=[1],
+    help="The input of the coupler's microphone. Give it twice, left then right, for two couplers.",
+)
+@click.option(
+    "--calibrator",
+    type=click.FloatRange(70, 130),
+    metavar="DB_SPL",
+    help="The level of your sound calibrator. Without one, absolute level is not checked.",
+)
+@click.option("--yes", is_flag=True, help="Nobody wears the earphones: do not ask before loud tones.")
+@click.option("--only", multiple=True, metavar="CHECK", help="Make just this check; it can be repeated.")
+@click.option(
+    "--fault",
+    metavar="NAME",
+    help="Break the emulator: gain, clock, clipping, swapped-ears, crosstalk, click or underrun.",
+)
+@report_option
+@click.option("--junit", type=OUTPUT_FILE, help="Write JUnit XML here.")
+@json_option
+def command(
+    port: str | None,
+    microphone: str | None,
+    inputs: tuple[int, ...],
+    calibrator: float | None,
+    yes: bool,
+    only: tuple[str, ...],
+    fault: str | None,
+    report: Path | None,
+    junit: Path | None,
+    as_json: bool,
+) -> int:
+    """Check a box's sound and keys against their limits. Exits with 1 if a check fails."""
+    from tonebox.cli.output import print_json, print_table, print_text, progress, say
+    from tonebox.files import write_file
+    from tonebox.reports import check_report_path, write_report
+    from tonebox_hil import conformance
+
+    def ask(request: str) -> None:
+        click.confirm(f"{request} Ready?", abort=True, err=True)
+
+    if report:
+        check_report_path(report)
+    names = conformance.checks_named(only)
+    with conformance.open_rig(
+        port,
+        ask,
+        fault=fault,
+        microphone=microphone,
+        inputs=inputs,
+        calibrator_db_spl=calibrator,
+        loud_allowed=yes,
+    ) as rig:
+        if isinstance(rig, conformance.BenchRig):  # a bar would draw over its questions
+            results = conformance.run_checks(rig, names, lambda done, total, note: say(f"Checking {note}"))
+        else:
+            with progress("Checking") as update:
+                results = conformance.run_checks(rig, names, update)
+    if as_json:
+        print_json(results.fields())
+    else:
+        table = conformance.checks_table(results)
+        print_table(table.columns, table.rows, f"Box {results.box['serial']}. Rig: {results.rig}.")
+        print_text("\n" + ", ".join(f"{count} {label}" for label, count in results.tally().items()) + ".")
+    if junit:
+        write_file(junit, conformance.junit_xml(results))
+    if report:
+        say(f"Wrote {write_report(conformance.check_sheet(results), report)}")
+    return 1 if results.failed else 0
