@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _LEVEL_LABEL = "Level (dB SPL)"
-_LEVEL_LIMITS_DB_SPL = (-15, 125)
+_LEVEL_LIMITS_DB_SPL = (-15, 128)
 _NORMAL_COLOUR = "#dfe5ea"
 _DASHES = (0, (2.5, 1.8))
 _CONTOURS = {THRESHOLD_CU: "threshold", 15: "soft", 25: "medium", 35: "loud", DISCOMFORT_CU: "too loud"}
@@ -44,6 +44,9 @@ def growth_chart(growths: Sequence[Growth], normal: NormalRange, name_ears: bool
         axes.set_yticks(list(labelled), [label if n % columns == 0 else "" for label in labelled.values()])
         axes.set_xticks(range(0, 121, 20 if is_large else 50))
         axes.set(xlim=_LEVEL_LIMITS_DB_SPL, ylim=(-3, 53))
+        if n == 0 and is_large:
+            axes.set_yticklabels([f"{label}  {cu:2}" for cu, label in labelled.items()])
+            axes.set_ylabel("Loudness (CU)")
         if n >= len(panels) - columns:
             axes.set_xlabel(_LEVEL_LABEL if is_large else "dB SPL")
     for axes, frequency_hz in zip(panels, frequencies_hz, strict=False):
@@ -54,7 +57,7 @@ def growth_chart(growths: Sequence[Growth], normal: NormalRange, name_ears: bool
                 _draw_growth(axes, growth, _ear_colour(growth.ear, name_ears), 4.5 if is_large else 2.5)
     ears = dict.fromkeys(growth.ear for growth in growths)
     keys = {f"{ear} ear" if name_ears else "measured": {"color": _ear_colour(ear, name_ears)} for ear in ears}
-    _legend(figure, growths, keys, {"normal range": {"color": _NORMAL_COLOUR, "lw": 8}})
+    _legend(figure, growths, keys, "normal range")
     return figure
 
 
@@ -103,9 +106,8 @@ def contour_chart(by_ear: Sequence[Sequence[Growth]], normal: NormalRange, name_
             panels[-1].text(
                 1, ceiling_db_spl, name, transform=place, color=_contour_colour(cu), va="center", size=9
             )
-    keys: dict[str, dict[str, Any]] = {"measured": {"color": MUTED}}
-    extras = {"normal threshold": {"color": _NORMAL_COLOUR, "lw": 8}}
-    _legend(figure, by_ear[0], keys, extras, rating_marker="_")
+    lines = {"measured": {"color": _contour_colour(15)}}
+    _legend(figure, by_ear[0], lines, "normal threshold", rating_marker="_")
     return figure
 
 
@@ -189,7 +191,7 @@ def _legend(
     figure: Figure,
     growths: Sequence[Growth],
     lines: dict[str, dict[str, Any]],
-    extras: dict[str, dict[str, Any]],
+    normal_name: str,
     rating_marker: str = "o",
 ) -> None:
     from matplotlib.lines import Line2D
@@ -197,11 +199,12 @@ def _legend(
     if not growths:
         return
     keys = {name: {"marker": "o", "ms": 4.5, **style} for name, style in lines.items()}
-    keys["extrapolated"] = {"color": MUTED, "lw": 1, "ls": _DASHES, "marker": "o", "ms": 4.5, "mfc": "white"}
-    keys["ratings"] = {"color": MUTED, "alpha": 0.6, "ls": "", "marker": rating_marker, "ms": 5}
+    colour = next(iter(lines.values()))["color"] if len(lines) == 1 else MUTED
+    keys["extrapolated"] = {"color": colour, "lw": 1, "ls": _DASHES, "marker": "o", "ms": 4.5, "mfc": "white"}
+    keys["rated tones"] = {"color": colour, "alpha": 0.6, "ls": "", "marker": rating_marker, "ms": 5}
     if growths[0].interval_db_spl:
-        keys["90 % band"] = {"color": next(iter(lines.values()))["color"], "alpha": 0.2, "lw": 8}
-    keys |= extras
+        keys["90 % band"] = {"color": colour, "alpha": 0.2, "lw": 8}
+    keys[normal_name] = {"color": _NORMAL_COLOUR, "lw": 8}
     handles = [Line2D([], [], solid_capstyle="butt", **style) for style in keys.values()]
     figure.legend(
         handles, list(keys), loc="outside lower center", ncols=len(keys), columnspacing=1.1, fontsize=8

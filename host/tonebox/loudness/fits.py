@@ -70,16 +70,6 @@ class Fit(ABC):
         borne_db_spl = max((t.level_db_spl for t in trials if t.cu < TOO_LOUD_CU), default=-np.inf)
         return lowest_meant_db_spl((t.level_db_spl for t in trials if t.cu == TOO_LOUD_CU), borne_db_spl)
 
-    def _warn(self, places: list[tuple[str, float]], reason: str) -> None:
-        """One warning for all the ears and frequencies in `places`, if there are any."""
-        where = [
-            f"{', '.join(f'{f:g}' for f in frequencies_hz)} Hz" + f" in the {ear} ear" * (len(self.ears) > 1)
-            for ear in self.ears
-            if (frequencies_hz := sorted(f for place_ear, f in places if place_ear == ear))
-        ]
-        if where:
-            self.warnings.append(f"{reason} at {' and '.join(where)}.")
-
     def _ear(self, ear: str | None) -> str:
         if ear is None and len(self.ears) == 1:
             return self.ears[0]

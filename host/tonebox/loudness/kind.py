@@ -46,8 +46,8 @@ class LoudnessKind(Kind):
         "You will hear one tone at a time. Press the key that says how loud it was: 0 can't hear, "
         "1 very soft, 3 soft, 5 medium, 7 loud, 9 very loud, 10 too loud. The keys in between are for "
         "what lies in between: use them just as often. There are no wrong answers, and the tones may not "
-        "cover the whole scale. If the box asks and you heard nothing, press 0. If a tone is unpleasant, press Stop: "
-        "it ends at once and counts as too loud."
+        "cover the whole scale. If the box asks and you heard nothing, press 0. If a tone is unpleasant, "
+        "press Stop: it ends at once and counts as too loud."
     )
     seconds_per_tone = 3.0
     stop_answer = TOO_LOUD_CU

@@ -33,16 +33,12 @@ _TERMS = (
 def loudness_report(
     fit: Fit, normal: NormalRange | None = None, *, name_ears: bool = True, brief: bool = False
 ) -> Report:
-    """normal: None is the range that ships with tonebox. brief: only the main chart, the words and the table."""
+    """normal: None is the range that ships with tonebox. brief: without the detail."""
     normal = normal or shipped_normal_range()
     by_ear = [growths(fit, ear) for ear in fit.ears]
     every = [growth for ear in by_ear for growth in ear]
     is_profile = _is_profile(by_ear)
-    blocks: list[Block] = []
-    if len(every) == 1:
-        blocks.append(
-            Facts(list(zip(wording.COLUMNS, wording.cells(every[0], " dB SPL", " dB"), strict=True)))
-        )
+    blocks: list[Block] = [] if brief and len(every) > 1 else [Facts(wording.headlines(every))]
     caption = (
         "Equal-loudness contours: the level at which each frequency sounds soft, medium or loud."
         if is_profile
@@ -63,7 +59,7 @@ def loudness_report(
         blocks.append(Paragraph(wording.TABLE_NOTE, note=True))
     if not brief:
         blocks += [Heading("In detail"), *_details(fit, by_ear, normal, name_ears)]
-        method = f"From {len(fit.trials)} ratings on the eleven-step scale of ISO 16832, by {_METHODS[fit.method]}."
+        method = f"From {len(fit.trials)} ratings on the scale of ISO 16832, by {_METHODS[fit.method]}."
         blocks.append(Paragraph(f"{_TERMS} {method}", note=True))
     return Report("Loudness profile" if is_profile else "Loudness growth", blocks, fit.warnings)
 

@@ -47,6 +47,10 @@ class Growth:
     def dynamic_range_db(self) -> float:
         return float(self.boundaries_db_spl[-1] - self.boundaries_db_spl[0])
 
+    @property
+    def is_range_measured(self) -> bool:
+        return self.is_measured(THRESHOLD_CU) and self.is_measured(DISCOMFORT_CU)
+
     def level_db_spl(self, cu: float) -> float:
         return level_at(self.boundaries_db_spl, cu)
 
@@ -78,14 +82,13 @@ def ear_summary(fit: Fit, ear: str) -> dict[str, Any]:
     """JSON values by frequency. A named level, or a range, is None unless it was measured."""
     by_name: dict[str, dict[str, Any]] = {}
     for growth in growths(fit, ear):
-        spans = growth.is_measured(THRESHOLD_CU) and growth.is_measured(DISCOMFORT_CU)
         values = {
             "boundaries_db_spl": _listed(growth.boundaries_db_spl),
             "extrapolated": growth.extrapolated.tolist(),
             "threshold_db_spl": growth.measured_db_spl(THRESHOLD_CU),
             "comfortable_db_spl": growth.measured_db_spl(COMFORTABLE_CU),
             "discomfort_db_spl": growth.measured_db_spl(DISCOMFORT_CU),
-            "dynamic_range_db": round(growth.dynamic_range_db, 1) if spans else None,
+            "dynamic_range_db": round(growth.dynamic_range_db, 1) if growth.is_range_measured else None,
             "too_loud_db_spl": growth.too_loud_db_spl,
             "loudest_played_db_spl": growth.loudest_db_spl,
         }

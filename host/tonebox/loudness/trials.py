@@ -85,3 +85,9 @@ def levels_and_categories(trials: Iterable[Trial]) -> tuple[np.ndarray, np.ndarr
     """Levels in dB SPL, and ratings as indices 0 to 10."""
     pairs = np.array([(trial.level_db_spl, trial.cu // CU_STEP) for trial in trials]).reshape(-1, 2)
     return pairs[:, 0], pairs[:, 1].astype(int)
+
+
+def uses_only_labelled_keys(trials: Iterable[Trial]) -> bool:
+    """Whether nearly all of nine or more middle ratings are labelled: by chance, once in 1000 tests."""
+    middle = [trial.cu in LABELS for trial in trials if 10 <= trial.cu <= 40]
+    return len(middle) >= 9 and sum(middle) >= 0.92 * len(middle)

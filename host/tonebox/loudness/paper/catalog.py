@@ -51,7 +51,8 @@ class Catalog:
         transformed = _transformed(listeners)
         if len(transformed) < FEWEST_MCPFS:
             raise InputError(
-                f"a catalog needs at least {FEWEST_MCPFS} loudness functions, and there are {len(transformed)}"
+                f"{len(transformed)} loudness functions are too few for a catalog: give {FEWEST_MCPFS}"
+                " or more"
             )
         mean = transformed.mean(axis=0)
         sensitivity = _sensitivity(mean)
@@ -85,9 +86,12 @@ class Catalog:
         counts = np.zeros(self._log_chances.shape[:2], np.float32)
         np.add.at(counts, (below.astype(int), categories), 1 - fraction)
         np.add.at(counts, (below.astype(int) + 1, categories), fraction)
-        for row in np.flatnonzero(counts.any(axis=1) & ~self._tabled):
-            self._log_chances[row] = np.log(self.entries.probabilities(_GRID_DB_SPL[row])[0].T)
-            self._tabled[row] = True
+        if (rows := counts.any(axis=1) & ~self._tabled).any():
+            single = Mcpf(
+                *(x.astype(np.float32) for x in (self.entries.inflections_db_spl, self.entries.slopes))
+            )
+            self._log_chances[rows] = np.log(single.probabilities(_GRID_DB_SPL[rows])).swapaxes(1, 2)
+            self._tabled |= rows
         used = counts > 0
         best = np.argmax(counts[used] @ self._log_chances[used])
         return Mcpf(self.entries.inflections_db_spl[best].copy(), self.entries.slopes[best].copy())
@@ -106,7 +110,7 @@ def _is_valid(transformed: np.ndarray) -> np.ndarray:
     """Every curve falls, and the boundaries are in order."""
     reciprocal_slopes, threshold, widths = np.split(transformed, [BOUNDARIES, BOUNDARIES + 1], axis=1)
     tests = [np.isfinite(transformed), reciprocal_slopes < 0, threshold > LEVEL_RANGE_DB_SPL[0], widths > 0]
-    return np.hstack(tests).all(axis=1)
+    return np.asarray(np.hstack(tests).all(axis=1))
 
 
 def _sensitivity(transformed: np.ndarray) -> np.ndarray:

@@ -34,13 +34,22 @@ class Mcpf:
 
     def probabilities(self, levels_db_spl: np.ndarray) -> np.ndarray:
         """The chance of each rating, indexed [level, ..., category]."""
-        levels = np.reshape(levels_db_spl, (-1,) + (1,) * self.slopes.ndim)
-        boundary = np.arange(1, BOUNDARIES + 1)
+        # With the boundary first, the long axes stay innermost, which numpy runs through much faster.
+        inflections, slopes = (
+            np.moveaxis(x, -1, 0)[:, None].copy() for x in (self.inflections_db_spl, self.slopes)
+        )
+        lapse = np.reshape(self.lapse, np.shape(self.lapse)[:-1]).astype(slopes.dtype)
+        levels = np.reshape(levels_db_spl, (-1,) + (1,) * (self.slopes.ndim - 1)).astype(slopes.dtype)
+        chances = np.empty((BOUNDARIES + 1, len(levels), *self.slopes.shape[:-1]), slopes.dtype)
+        below = np.zeros_like(chances[0])
         with np.errstate(over="ignore"):  # far from a steep curve, infinity gives the asymptote
-            curves = at_or_below(levels, boundary, self.slopes, self.inflections_db_spl, self.lapse)
-        # Curves of unlike slope cross in their tails. There the softer one holds: unheard is unrated.
-        attentive = np.maximum.accumulate(curves - self.lapse * boundary, axis=-1)
-        return np.diff(attentive + self.lapse * boundary, prepend=0, append=1)
+            for index in range(BOUNDARIES):
+                curve = at_or_below(levels, index + 1, slopes[index], inflections[index], lapse)
+                # Curves of unlike slope cross in their tails. There the softer holds: unheard is unrated.
+                np.maximum(curve - below, lapse, out=chances[index])
+                below += chances[index]
+        chances[-1] = 1 - below
+        return np.moveaxis(chances, 0, -1)
 
     def misfit(self, trials: Sequence[Trial]) -> float:
         """How far the ratings stray from this MCPF, in standard deviations of chance.
