@@ -52,16 +52,14 @@ def verdicts(model: str, rng: np.random.Generator) -> None:
             overturned += 1
             silent += not slipped.warnings
     print(
-        f"{model}: wins {wins / ROUNDS:.1%} of {ROUNDS} rounds of 50, and {warned / ROUNDS:.1%} carry a warning. "
+        f"{model}: wins {wins / ROUNDS:.1%} of {ROUNDS} rounds of 50; {warned / ROUNDS:.1%} carry a warning. "
         f"One typing slip changes {overturned} verdicts, {silent} without a warning."
     )
 
 
 def speed(folder: Path, rng: np.random.Generator) -> None:
     answers = play("logarithmic", 50, rng)
-    print(
-        f"log10 Bayes factor {analyse(answers).log10_bayes_factor:.8f}, by quadrature {by_quadrature(answers):.8f}"
-    )
+    print(f"log10 BF {analyse(answers).log10_bayes_factor:.8f}, by quadrature {by_quadrature(answers):.8f}")
     show("50 answers, the whole analysis", cpu_s(partial(analyse, answers), 20))
     show("50 answers, the factor alone by quadrature", cpu_s(partial(by_quadrature, answers), 20))
     path = folder / "game.txt"

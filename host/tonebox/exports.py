@@ -11,6 +11,7 @@ from tonebox_shared.checks import one_of
 from tonebox_shared.errors import InputError
 
 FORMATS = ("csv", "json", "fhir")
+UNNAMED_PREFIX = "test-"  # with the number of the test, the listener of one that has no person
 _JSON_FORMAT = 1
 # `listener` and `run` are what the analysis commands group a file by.
 _COLUMNS = ("test", "kind", "listener", "run", "date", "status", "simulated", "trial")
@@ -29,7 +30,7 @@ def _rows(record: Record) -> Iterator[dict[str, Any]]:
     shared = {
         "test": record.id,
         "kind": record.kind,
-        "listener": record.person or f"test-{record.id}",
+        "listener": record.person or f"{UNNAMED_PREFIX}{record.id}",
         "run": record.id,
         "date": record.started_at[:10],
         "status": record.status,

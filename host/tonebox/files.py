@@ -63,9 +63,13 @@ def write_csv(path: str | Path, rows: Iterable[Mapping[str, Any]], columns: Sequ
 
 
 def _cell(value: Any) -> Any:
+    if value is None or type(value) is int:
+        return value
     if not isinstance(value, str):
         value = _plain(value)
-        if isinstance(value, bool | list | dict):
+        if isinstance(value, bool):
+            return "true" if value else "false"
+        if isinstance(value, (list, dict)):
             value = json.dumps(value, ensure_ascii=False)
     if isinstance(value, str) and FORMULA.match(value) and not _SIGNED_NUMBER.fullmatch(value):
         return "'" + value
@@ -84,7 +88,7 @@ def write_json(path: str | Path, value: Any) -> None:
 def _plain(value: Any) -> Any:
     if isinstance(value, float):
         return float(value) if math.isfinite(value) else None
-    if value is None or isinstance(value, str | int):
+    if value is None or isinstance(value, (str, int)):
         return value
     if isinstance(value, Mapping):
         return {_plain(key): _plain(item) for key, item in value.items()}

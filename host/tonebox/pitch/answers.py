@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
+from tonebox.exports import UNNAMED_PREFIX
 from tonebox.reports import SIMULATED_NOTICE
 from tonebox.tables import read_table
 from tonebox_shared.errors import InputError
@@ -141,5 +142,5 @@ def answers_of(rounds: Sequence[Record]) -> Answers:
 
 
 def _pooling(listeners: set[str]) -> list[str]:
-    count = len(listeners - {""})
+    count = sum(1 for listener in listeners if listener and not listener.startswith(UNNAMED_PREFIX))
     return [f"The answers of {count} listeners are pooled, which suits none of them."] if count > 1 else []

@@ -91,10 +91,10 @@ class Database:
             version = version_of(self._connection, self.path)
             if self.path.stat().st_mode & 0o077:
                 self.path.chmod(0o600)  # it was copied here from elsewhere
-            # The default rollback journal keeps all data in the one file. EXTRA makes its removal durable.
+            # Unlike WAL, this keeps all that is committed in the one file, and works on a network drive.
             self._connection.executescript(
-                "PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON; PRAGMA foreign_keys = ON;"
-                "PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY;"
+                "PRAGMA journal_mode = TRUNCATE; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;"
+                "PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY;"
             )
         if version < len(MIGRATIONS):
             with self._transaction() as connection:

@@ -177,7 +177,8 @@ class Records(People):
             f" ORDER BY {_DAY} DESC, tests.id DESC LIMIT ?",
             [*filters.values(), -1 if limit is None else limit],
         )
-        return [Listing(*row) for row in ([*fields, bool(simulated)] for *fields, simulated in rows)]
+        rows = [[*fields, bool(simulated)] for *fields, simulated in rows]
+        return [Listing(*row) for row in rows]
 
     def _row(self, test_id: int) -> Any:
         columns = "kind, person, started_at, status, settings, box, calibration, simulated, place"

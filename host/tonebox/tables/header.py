@@ -1,10 +1,12 @@
 """Telling the header from whatever stands above it."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from tonebox.tables.table import column_name
 from tonebox_shared.errors import InputError
+
+_MOST_SHAPES = 1000
 
 
 class Wanted:
@@ -23,9 +25,20 @@ class Wanted:
             for spellings in ([name, *aliases.get(name, ())] for name in required)
         ]
 
-    def may_be_in(self, line: str) -> bool:
-        """A quick look, since a script's dialogue may put many thousand lines above the header."""
-        return all(pattern.search(line) for pattern in self._patterns) and any(map(str.isalnum, line))
+    def candidates(self, lines: Iterable[str]) -> Iterator[tuple[int, str]]:
+        """The lines that look like the header at a glance, with their row numbers.
+
+        A script may print many thousand lines of dialogue first, but those differ only in their numbers.
+        """
+        shapes = set()
+        for row_number, line in enumerate(lines, 1):
+            shape = line.encode().translate(None, b"0123456789")
+            if shape not in shapes:
+                shapes.add(shape)
+                if all(pattern.search(line) for pattern in self._patterns):
+                    yield row_number, line
+                if len(shapes) > _MOST_SHAPES:
+                    return
 
     def names(self, headings: Sequence[str]) -> list[str]:
         """The name of each column. An alias counts only where the column's own name is absent."""

@@ -4,13 +4,13 @@ import csv
 import io
 import math
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, islice
 from pathlib import Path
 
 from tonebox.tables.header import Wanted
 from tonebox.tables.table import Table
-from tonebox.tables.workbooks import is_workbook, read_sheets
+from tonebox.tables.workbooks import MOST_CELLS, is_workbook, read_sheets
 from tonebox_shared.errors import InputError
 
 MOST_BYTES = 100_000_000
@@ -19,7 +19,6 @@ MOST_COLUMNS = 1000
 _DELIMITERS = ",;\t|"
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _LONGEST_HEADER = 100_000
-_MOST_CANDIDATES = 200  # rows that look like the header at a glance
 _ROWS_TO_DIAGNOSE = 50
 _SUMMARY = re.compile(r"(grand )?totals?:?|sum:?|mean:?|average:?", re.I)
 
@@ -64,11 +63,11 @@ def _read_text(content: bytes, source: str, wanted: Wanted) -> Table:
     if not readings:
         raise InputError(f"{source} is not a table: save it as CSV (UTF-8) or xlsx")
     lines = io.StringIO(str(min(readings, key=lambda one: _ENCODINGS.index(one.encoding))), newline="")
-    candidates = ((number, line) for number, line in enumerate(lines, 1) if wanted.may_be_in(line))
-    for row_number, line in islice(candidates, _MOST_CANDIDATES):
+    for row_number, line in wanted.candidates(lines):
         delimiter = max(_DELIMITERS, key=lambda mark: wanted.score(_split(line, mark)))
         if wanted.is_header(_split(line, delimiter)):
-            rows = _rows(chain([line], lines), delimiter, source, row_number)
+            # Strict, or one stray quotation mark would swallow the rows after it without a word.
+            rows = csv.reader(chain([line], lines), delimiter=delimiter, skipinitialspace=True, strict=True)
             return _table(source, wanted, rows, row_number, delimiter)
     lines.seek(0)
     top = islice(filter(str.strip, lines), _ROWS_TO_DIAGNOSE)
@@ -82,25 +81,14 @@ def _split(line: str, delimiter: str) -> list[str]:
     ]
 
 
-def _rows(lines: Iterable[str], delimiter: str, source: str, row_number: int) -> Iterator[list[str]]:
-    try:
-        # Strict, or one stray quotation mark would swallow the rows after it without a word.
-        for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True):
-            yield row
-            row_number += 1
-    except csv.Error:
-        raise InputError(f"{source}, row {row_number}: a quotation mark is unmatched: remove it") from None
-
-
 def _read_workbook(content: bytes, source: str, wanted: Wanted) -> Table:
     found = {}
     top: list[list[str]] = []
     for sheet, rows in read_sheets(content, source).items():
         top += rows[:_ROWS_TO_DIAGNOSE]
-        candidates = (index for index, row in enumerate(rows) if wanted.may_be_in(" ".join(row)))
-        for index in islice(candidates, _MOST_CANDIDATES):
-            if wanted.is_header(rows[index]):
-                found[sheet] = rows[index:], index + 1
+        for row_number, _ in wanted.candidates(map(" ".join, rows)):
+            if wanted.is_header(rows[row_number - 1]):
+                found[sheet] = rows[row_number - 1 :], row_number
                 break
     if not found:
         raise wanted.not_found(source, top)
@@ -114,31 +102,44 @@ def _table(
     source: str, wanted: Wanted, rows: Iterable[list[str]], header_row: int, delimiter: str | None
 ) -> Table:
     """`rows` begin with the header."""
-    rows = iter(rows)
-    headings = next(rows)
-    width = len(headings)
-    if width > MOST_COLUMNS:
-        raise InputError(f"{source} has more than {MOST_COLUMNS} columns: remove those that are not needed")
-    header = wanted.names(headings)
-    least_width = max([2, *(header.index(name) + 1 for name in wanted.required)])
-    kept, row_numbers = [], []
-    for row_number, row in enumerate(rows, header_row + 1):
-        # Files that were joined end to end repeat their header.
-        if row == headings or not "".join(row).strip():
-            continue
-        if len(row) != width:
-            if len(row) < width and row[0].startswith("# "):
+    cells: list[str] = []  # row after row in one list, which is far quicker than a list of lists
+    row_numbers = []
+    rows, row_number = iter(rows), header_row - 1
+    try:
+        headings, row_number = next(rows), header_row
+        width = len(headings)
+        if width > MOST_COLUMNS:
+            raise InputError(f"{source} has more than {MOST_COLUMNS} columns: remove the needless ones")
+        header = wanted.names(headings)
+        # Empty cells at the end are often left off, but one cell alone is more likely a footnote.
+        least_width = max([min(2, width), *(header.index(name) + 1 for name in wanted.required)])
+        last_row = header_row + MOST_CELLS // width
+        for row_number, row in enumerate(rows, header_row + 1):
+            if row == headings or not "".join(row).strip():  # files joined end to end repeat their header
                 continue
-            if len(row) < min(least_width, width) or "".join(row[width:]).strip():
-                remedy = "quote cells that hold the separator" if len(row) > width else "complete or drop it"
-                problem = f"the header has {width} cells and this row {len(row)}"
-                raise InputError(f"{source}, row {row_number}: {problem}: {remedy}")
-        kept.append(tuple(row))  # the garbage collector soon stops visiting tuples
-        row_numbers.append(row_number)
-    if not kept:
+            if row_number > last_row:
+                raise InputError(f"{source} has more than {MOST_CELLS:,} cells: split it")
+            if len(row) != width:
+                if row[0].startswith("# "):
+                    continue
+                row = _fitted(row, least_width, width, f"{source}, row {row_number}")
+            cells += row
+            row_numbers.append(row_number)
+    except csv.Error:
+        raise InputError(
+            f"{source}, row {row_number + 1}: a quotation mark is unmatched: remove it"
+        ) from None
+    if not cells:
         raise InputError(f"{source} has a header in row {header_row} but no rows under it")
-    table = Table(source, header, kept, row_numbers, delimiter)
-    label = kept[-1][0].strip()
-    if len(kept) > 1 and _SUMMARY.fullmatch(label) and not any(row[0].strip() == label for row in kept[:-1]):
+    table = Table(source, header, cells, row_numbers, delimiter)
+    label = cells[-width]
+    if len(table) > 1 and _SUMMARY.fullmatch(label.strip()) and label not in cells[:-width:width]:
         raise table.error(-1, f"{label!r} looks like a summary of the other rows: drop that row")
     return table
+
+
+def _fitted(row: list[str], least_width: int, width: int, place: str) -> list[str]:
+    if len(row) < least_width or "".join(row[width:]).strip():
+        remedy = "quote cells that hold the separator" if len(row) > width else "complete or drop it"
+        raise InputError(f"{place}: the header has {width} cells and this row {len(row)}: {remedy}")
+    return (row + [""] * width)[:width]

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     import numpy as np
 
 _WORD = re.compile(r"(?:[^\W_]|(?<=\d)[.,](?=\d))+")
-_PROMPT = re.compile(r"\A[0-9]+>> ?(\^[CD])?")  # an interrupted script prints its header after its prompt
+_PROMPT = re.compile(r"\A([0-9]+>> ?)+(\^[CD])?")  # an interrupted script prints its header after its prompt
 _KEPT_AS_TEXT = re.compile(r'="([^"]*)"')  # how programs stop a spreadsheet from dropping zeros
 _NOT_PLAIN = re.compile(r"[^0-9.eE+\- \n]")
 _THREE_DECIMALS = re.compile(r"\.[0-9]{3}\s")
@@ -39,19 +39,19 @@ class Table:
         self,
         source: str,
         header: Sequence[str],
-        rows: Sequence[Sequence[str]],
+        cells: list[str],
         row_numbers: Sequence[int],
         delimiter: str | None,
     ) -> None:
         self.source = source
         self.columns = [name for name in dict.fromkeys(header) if name]
         self._header = header
-        self._rows = rows
+        self._all_cells = cells  # row after row
         self._row_numbers = row_numbers
         self._delimiter = delimiter  # None in a workbook
 
     def __len__(self) -> int:
-        return len(self._rows)
+        return len(self._row_numbers)
 
     def __contains__(self, name: str) -> bool:
         return name in self.columns
@@ -105,8 +105,7 @@ class Table:
             raise InputError(f"{self.source} has no column {name}: it has {', '.join(self.columns)}")
         if self._header.count(name) > 1:
             raise InputError(f"{self.source} has more than one column for {name}: remove or rename one")
-        position = self._header.index(name)
-        return [row[position] if position < len(row) else "" for row in self._rows]
+        return self._all_cells[self._header.index(name) :: len(self._header)]
 
     def _plain_numbers(self, cells: list[str]) -> list[float] | None:
         """The quick way, for a column that only `float` need look at."""
@@ -153,7 +152,9 @@ class Table:
         step = len(cells) // _CELLS_AS_EVIDENCE + 1
         marks = numerals.decimal_marks(set(cells[::step]))
         if not marks and not (doubtful == "." and self._delimiter == ","):
-            marks = numerals.decimal_marks({cell for row in self._rows[::step] for cell in row})
+            width = len(self._header)
+            columns = (self._all_cells[position :: step * width] for position in range(width))
+            marks = numerals.decimal_marks(set().union(*columns))
         if len(marks) == 1:
             return marks.pop()
         # Semicolons come from countries where 1.000 is a thousand.

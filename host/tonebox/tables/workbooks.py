@@ -9,7 +9,7 @@ from tonebox_shared.errors import InputError
 
 _ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _MOST_UNPACKED_BYTES = 400_000_000
-_MOST_CELLS = 20_000_000
+MOST_CELLS = 20_000_000
 _LAST_CELL = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})([0-9]{1,7})"')
 
 
@@ -47,10 +47,10 @@ def _check_size(archive: Any, source: str) -> None:
             last = _LAST_CELL.search(member.read(4096))
         if last:
             columns = sum((letter - 64) * 26**power for power, letter in enumerate(reversed(last[1])))
-            if columns * int(last[2]) > _MOST_CELLS:
+            if columns * int(last[2]) > MOST_CELLS:
                 raise InputError(
                     f"{source} reaches cell {(last[1] + last[2]).decode()}, which makes more than "
-                    f"{_MOST_CELLS:,} cells: delete the unused rows and columns"
+                    f"{MOST_CELLS:,} cells: delete the unused rows and columns"
                 )
 
 

@@ -128,7 +128,7 @@ def test_leaving_one_out_agrees_with_doing_so(pairs):
         assert json.dumps(analyse(answers).summary(), allow_nan=False)
 
 
-@pytest.mark.parametrize("ending", ["9>> q\nPlayed 200.5, you heard None\n", "9>> ", "9>> ^C"])
+@pytest.mark.parametrize("ending", ["9>> q\nPlayed 200.5, you heard None\n", "9>> ", "9>> 9>> ^C"])
 def test_the_original_scripts_output_reads_as_it_is(tmp_path, ending):
     pairs = list(zip(TONES, map(float, HEARD), strict=True))
     dialogue = "".join(
@@ -136,6 +136,7 @@ def test_the_original_scripts_output_reads_as_it_is(tmp_path, ending):
     )
     rows = "".join(f"{tone},{heard}\n" for tone, heard in pairs) + "200.5,None\n" * ("None" in ending)
     path = tmp_path / "game.txt"
+    dialogue += "".join(f"{n}>> Played 2{n}.5, you heard 2{n}.0\n" for n in range(3000))
     path.write_text(f"1>> Unable to read number\n{dialogue}{ending}tone,heard\n{rows}")
     answers = read_answers(path)
     assert (analyse(answers).log10_bayes_factor, answers.notices) == (pytest.approx(EXAMPLE), [])

@@ -77,4 +77,4 @@ def test_bad_requests_get_one_line_and_write_nothing(cli, records, store, monkey
     monkeypatch.chdir(records.path.parent)
     code, output, error = cli(*arguments)
     assert code and not output and message in error and error.count("\n") == 1
-    assert list(records.path.parent.iterdir()) == [records.path] and records.tests()
+    assert not list(records.path.parent.glob("a.*")) and records.tests()
