@@ -1,0 +1,25 @@
+"""Calibrating a box: the guided procedure, its files, and the sheet. Nothing here touches a terminal."""
+
+from tonebox.calibrating.changes import Changes
+from tonebox.calibrating.guide import Guide, Step
+from tonebox.calibrating.history import kept_calibrations, read_kept, replace_calibration
+from tonebox.calibrating.microphone import Microphone
+from tonebox.calibrating.setup import Setup
+from tonebox.calibrating.sheet import calibration_sheet
+from tonebox.calibrating.tables import ReadingsFile, read_readings, read_reference_levels, write_readings
+
+__all__ = [
+    "Changes",
+    "Guide",
+    "Microphone",
+    "ReadingsFile",
+    "Setup",
+    "Step",
+    "calibration_sheet",
+    "kept_calibrations",
+    "read_kept",
+    "read_readings",
+    "read_reference_levels",
+    "replace_calibration",
+    "write_readings",
+]
