@@ -70,7 +70,7 @@ class Serial(serial.SerialBase):
         if not self.emulator.cable.plugged:
             raise serial.SerialException(f"could not open port {self.portstr}")
         self._connection = self.emulator.cable.connection
-        self.is_open = True
+        self.is_open, self.name = True, self.emulator.url
         self.reset_input_buffer()
 
     def close(self) -> None:
@@ -86,6 +86,11 @@ class Serial(serial.SerialBase):
     @property
     def in_waiting(self) -> int:
         return len(self._received())
+
+    def inWaiting(self) -> int:
+        """mpremote waits by polling this, so it too must let time pass."""
+        self.emulator.advance(100, until=lambda: self.in_waiting)
+        return self.in_waiting
 
     def read(self, size: int = 1) -> bytes:
         wait_ms = 1e12 if self.timeout is None else 1000 * self.timeout

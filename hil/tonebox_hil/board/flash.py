@@ -75,6 +75,11 @@ class File:
     def read(self, count: int = -1) -> "Any":
         return self._took(self._file.read(count))
 
+    def readinto(self, target: "Any") -> int:
+        data = self.read(len(target))
+        target[: len(data)] = data
+        return len(data)
+
     def readline(self) -> "Any":
         return self._took(self._file.readline())
 

@@ -9,30 +9,35 @@ from wire import emit
 
 
 def _run_main() -> None:
+    if "main.py" not in system.flash.os.listdir():
+        return
     try:
-        __import__("main")
+        with usb.Interruptible():
+            __import__("main")
     except (Exception, KeyboardInterrupt) as error:
         print("Traceback (most recent call last):\n%r" % error)
         if not isinstance(error, KeyboardInterrupt):
             emit("T", clock.now_us, repr(error).encode())
 
 
-def _sit_at_prompt() -> None:
-    print('Type "help()" for more information.\n>>> ', end="")
-    while True:
-        try:
-            usb.stdout.buffer.write(usb.stdin.read(1))
-        except KeyboardInterrupt:
-            print("\n>>> ", end="")
-
-
 if not system.NATIVE:
     import math  # noqa: F401  # loaded before `sys` is replaced
 
     sys.dont_write_bytecode = True
+board_folder = sys.path[0]
 sys.path[:] = [""]
 system.install()
+built_in = set(sys.modules)
 clock.spend(100_000)
-if "main.py" in system.flash.os.listdir():
-    _run_main()
-_sit_at_prompt()
+_run_main()
+
+# Only now, since on a board the REPL takes nothing from the firmware's heap.
+sys.path[:] = [board_folder]
+repl = __import__("repl")
+sys.path[:] = [""]
+while True:
+    run_main = repl.serve()
+    for name in set(sys.modules) - built_in:
+        del sys.modules[name]
+    if run_main:
+        _run_main()

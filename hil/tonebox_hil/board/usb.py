@@ -18,7 +18,7 @@ _CALL_US = CONFIG["call_us"]
 class _Input:
     def __init__(self) -> None:
         self.buffer = self
-        self.interrupt = 3
+        self.interrupt = -1
         self._waiting, self._taken = b"", 0
 
     def arrive(self, data: bytes) -> None:
@@ -85,6 +85,16 @@ class _TextOutput:
 
 
 stdin, stdout = _Input(), _TextOutput()
+
+
+class Interruptible:
+    """Ctrl-C raises only while a program runs. At boot and at a prompt it is a character like any other."""
+
+    def __enter__(self) -> None:
+        stdin.interrupt = 3
+
+    def __exit__(self, *error: object) -> None:
+        stdin.interrupt = -1
 
 
 def _take(order: "dict[str, Any]") -> None:
