@@ -38,7 +38,7 @@ class Threshold:
 
 @dataclass(frozen=True)
 class Retest:
-    """The check of the first threshold. shift_db: second minus first, if it was measured in full."""
+    """The check of the 1 kHz threshold. shift_db: second minus first, if it was measured in full."""
 
     ear: str
     frequency_hz: float

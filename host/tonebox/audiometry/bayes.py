@@ -1,6 +1,5 @@
 """The Bayesian procedure: always the tone that is expected to remove the most error, until none is left."""
 
-import functools
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,10 +9,14 @@ from tonebox.audiometry.plan import HIGHEST_DB_HL, LOWEST_DB_HL, OPEN_DB_HL, Pla
 from tonebox.audiometry.posterior import CLINICAL_OFFSET_DB, GRID_DB_HL, Posterior, chance_heard
 from tonebox.audiometry.procedure import Procedure
 
-_PRECISE_DB = 3.5  # the standard deviation at which a threshold is left alone
-_SETTLED_DB = 5  # and above which it is reported as uncertain
-_MOST_TONES = 20  # at one point
+_LEAST_GAIN_DB2 = 2.5  # a tone that would remove less variance is not worth the listener's time,
+_PRECISE_DB = 4.2  # once the threshold's standard deviation is down to this
+_SETTLED_DB = 5  # above this it is reported as uncertain
+_USUAL_TONES, _MOST_TONES = 5, 20  # at one point
 _LEVELS_DB_HL = np.arange(LOWEST_DB_HL, HIGHEST_DB_HL + 1)
+# Hearing depends only on how far a tone lies above the threshold: one curve, indexed by [threshold, level].
+_ABOVE_DB, _ABOVE_INDEX = np.unique(_LEVELS_DB_HL - GRID_DB_HL[:, None], return_inverse=True)
+_CHANCES_HEARD = chance_heard(_ABOVE_DB)
 
 
 class Bayes(Procedure):
@@ -21,7 +24,8 @@ class Bayes(Procedure):
         super().__init__(plan, seed)
         self._posterior = Posterior(plan.points)
         self._at: dict[Point, list[Trial]] = {point: [] for point in plan.points}
-        self._retest_db_hl: float | None = None
+        self._open_points = list(plan.points)
+        self._retested: tuple[float, Point] | None = None
 
     def tell(self, heard: bool) -> None:
         super().tell(heard)
@@ -33,26 +37,40 @@ class Bayes(Procedure):
     def tones_left(self) -> int:
         if self.ask() is None:
             return 0
-        return 2 + sum(max(2, 5 - len(self._at[self.plan.points[n]])) for n in self._open_points())
+        return 2 + sum(max(1, _USUAL_TONES - len(self._at[point])) for point in self._open_points)
 
     def _choose(self) -> Tone | None:
         if not self.trials:  # a tone that most people hear clearly shows what to listen for
             return self._tone((self.plan.ears[0], self.plan.retest_hz), OPEN_DB_HL)
-        if open_points := self._open_points():
-            return self._most_useful(open_points)
-        return self._retest_tone()
+        useful = self._useful_tones()
+        self._open_points = list(useful)
+        if not useful:
+            return self._retest_tone()
+        # Chance breaks the ties between ears, and keeps the listener from foreseeing the next tone.
+        point = max(useful, key=lambda point: useful[point][0] * self._rng.uniform(0.8, 1))
+        return self._tone(point, useful[point][1])
 
     def _known_db_hl(self, point: Point) -> float | None:
         # The low end, so that a guess never puts a loud masker into a good ear.
         return round(self._posterior.quantiles_db_hl(point, [0.1])[0]) if self._at.get(point) else None
 
-    def _open_points(self) -> list[int]:
+    def _useful_tones(self) -> dict[Point, tuple[float, float]]:
+        """For each point that needs more: the variance that its best tone should remove, and the level."""
+        chances, errors_db = self._posterior.thresholds, _errors_db(self.plan, self._posterior)
+        heard = (self._posterior.listener @ _CHANCES_HEARD)[_ABOVE_INDEX]
+        expected = chances @ heard
+        gains_db2 = np.square((chances * errors_db) @ heard) / (expected * (1 - expected))
         spreads_db = _spreads_db(self.plan, self._posterior)
-        return [
-            n
-            for n, (point, trials) in enumerate(self._at.items())
-            if len(trials) < _MOST_TONES and (spreads_db[n] > _PRECISE_DB or self._proof(point) is not None)
-        ]
+        useful = {}
+        for point, gains, spread_db in zip(self.plan.points, gains_db2, spreads_db, strict=True):
+            if len(self._at[point]) >= _MOST_TONES:
+                continue
+            best = gains[self.plan.allowed_db_hl(point, self.trials) >= _LEVELS_DB_HL].argmax()
+            if gains[best] > _LEAST_GAIN_DB2 or spread_db > _PRECISE_DB:
+                useful[point] = gains[best], int(_LEVELS_DB_HL[best])
+            elif (level_db_hl := self._proof(point)) is not None:
+                useful[point] = _LEAST_GAIN_DB2, level_db_hl
+        return useful
 
     def _proof(self, point: Point) -> float | None:
         """The level that must still be tried before this threshold rests on answers, not on the prior."""
@@ -67,33 +85,15 @@ class Bayes(Procedure):
             return None
         return max([round(median_db_hl), LOWEST_DB_HL, *(trial.level_db_hl + 5 for trial in trials)])
 
-    def _most_useful(self, open_points: list[int]) -> Tone:
-        """The tone that is expected to shrink the variance of its threshold most."""
-        chances = self._posterior.thresholds[open_points]
-        errors_db = _errors_db(self.plan, self._posterior)[open_points]
-        heard = np.tensordot(self._posterior.listener, _chances_heard(), 1)
-        expected = chances @ heard
-        gains_db2 = np.square((chances * errors_db) @ heard) / (expected * (1 - expected))
-        points = [self.plan.points[n] for n in open_points]
-        allowed_db_hl = np.array([self.plan.allowed_db_hl(point, self.trials) for point in points])
-        gains_db2[allowed_db_hl[:, None] < _LEVELS_DB_HL] = -1
-        # Chance breaks the ties between ears, and keeps the listener from foreseeing the next tone.
-        best = np.argmax(gains_db2.max(axis=1) * self._rng.uniform(0.8, 1, len(points)))
-        point = points[best]
-        precise = chances[best] @ np.square(errors_db[best]) <= _PRECISE_DB**2
-        proof_db_hl = self._proof(point) if precise else None
-        if proof_db_hl is not None:
-            return self._tone(point, proof_db_hl)
-        return self._tone(point, int(_LEVELS_DB_HL[gains_db2[best].argmax()]))
-
     def _retest_tone(self) -> Tone | None:
-        """Tones either side of the first threshold, outside the 5 dB within which a retest must agree."""
-        point = self.plan.ears[0], self.plan.retest_hz
-        if self._retest_db_hl is None:
-            self._retest_db_hl = self._posterior.quantiles_db_hl(point, [0.5])[0] - CLINICAL_OFFSET_DB
+        """Tones either side of the better 1 kHz threshold, past the 5 dB within which a retest must agree."""
+        if self._retested is None:
+            points = [(ear, self.plan.retest_hz) for ear in self.plan.ears]
+            self._retested = min((self._posterior.quantiles_db_hl(p, [0.5])[0], p) for p in points)
+        threshold_db_hl, point = self._retested
         reach_db = RETEST_TOLERANCE_DB + CLINICAL_OFFSET_DB
         for stage, sign in (("retest above", 1), ("retest below", -1)):
-            level_db_hl = round(self._retest_db_hl + sign * reach_db)
+            level_db_hl = round(threshold_db_hl - CLINICAL_OFFSET_DB + sign * reach_db)
             if sign > 0:
                 level_db_hl = max(level_db_hl, LOWEST_DB_HL)
             playable = LOWEST_DB_HL <= level_db_hl <= self.plan.allowed_db_hl(point, self.trials)
@@ -119,7 +119,7 @@ class Bayes(Procedure):
                 thresholds.append(Threshold(*point, median, False, (min(low, median), high), settled))
             elif _misses(here, top_db_hl):
                 thresholds.append(Threshold(*point, top_db_hl, True, settled=settled))
-        return Audiogram(plan, thresholds, trials, _retest(plan, trials))
+        return Audiogram(plan, thresholds, trials, _retest(trials))
 
 
 def _no_response(median_db_hl: float, top_db_hl: float, trials: Sequence[Trial]) -> bool:
@@ -142,12 +142,6 @@ def _spreads_db(plan: Plan, posterior: Posterior) -> np.ndarray:
     return np.sqrt((posterior.thresholds * np.square(_errors_db(plan, posterior))).sum(axis=1))
 
 
-@functools.cache
-def _chances_heard() -> np.ndarray:
-    """By [kind of listener, threshold on the grid, level of the tone]."""
-    return np.stack([chance_heard(level_db_hl) for level_db_hl in _LEVELS_DB_HL.tolist()], axis=-1)
-
-
 def _passed(trials: Sequence[Trial], stage: str) -> bool | None:
     """A side of the retest passes at once, or on 2 of 3 tones. None while that is open."""
     as_expected = [trial.heard == (stage == "retest above") for trial in trials if trial.stage == stage]
@@ -156,6 +150,7 @@ def _passed(trials: Sequence[Trial], stage: str) -> bool | None:
     return False if as_expected.count(False) >= 2 else None
 
 
-def _retest(plan: Plan, trials: Sequence[Trial]) -> Retest | None:
-    sides = [_passed(trials, stage) for stage in {trial.stage for trial in trials} - {"search"}]
-    return Retest(plan.ears[0], plan.retest_hz, all(sides)) if sides and None not in sides else None
+def _retest(trials: Sequence[Trial]) -> Retest | None:
+    checks = [trial for trial in trials if trial.stage != "search"]
+    sides = [_passed(checks, stage) for stage in {trial.stage for trial in checks}]
+    return Retest(*checks[0].point, all(sides)) if sides and None not in sides else None

@@ -29,7 +29,7 @@ Limit = float | Sequence[float] | Mapping[Any, Any]
 class Tone:
     """masker_db_hl: effective masking level of the noise in the other ear, or None.
 
-    stage: "search", or "retest" for a tone that checks an earlier threshold.
+    stage: "search", or one that begins with "retest" for a tone that checks an earlier threshold.
     """
 
     ear: str

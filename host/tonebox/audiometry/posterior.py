@@ -29,10 +29,10 @@ _LISTENER_WEIGHTS = np.prod(
 )
 
 
-def chance_heard(level_db_hl: float) -> np.ndarray:
-    """By [kind of listener, threshold on the grid]."""
+def chance_heard(above_db: np.ndarray) -> np.ndarray:
+    """By [kind of listener, level of the tone above the clinical threshold]."""
     scale_db, false_alarms, lapses = _LISTENERS.T[..., None]
-    audible = 1 / (1 + np.exp((GRID_DB_HL - CLINICAL_OFFSET_DB - level_db_hl) / scale_db))
+    audible = 1 / (1 + np.exp(-(above_db + CLINICAL_OFFSET_DB) / scale_db))
     return false_alarms + (1 - false_alarms - lapses) * audible
 
 
@@ -69,7 +69,7 @@ class Posterior:
         self.refine(1)
 
     def add(self, trial: Trial) -> None:
-        heard = chance_heard(trial.level_db_hl)
+        heard = chance_heard(trial.level_db_hl - GRID_DB_HL)
         likelihood = self._likelihoods[self._index[trial.point]]
         likelihood *= heard if trial.heard else 1 - heard
         likelihood /= likelihood.max()

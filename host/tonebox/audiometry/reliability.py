@@ -15,7 +15,7 @@ _FEWEST_TONES = 20  # a share of fewer says little, so it is taken of this many
 
 @dataclass(frozen=True)
 class Reliability:
-    """rating: "good", "fair", "poor", or "not assessed" before any answer.
+    """rating: "good", "fair", "poor", or "not assessed" while there is too little to go on.
 
     false_alarms: presses outside an answer window.
     contradictions: answers more than 10 dB on the wrong side of their threshold.
@@ -32,8 +32,6 @@ def assess(audiogram: Audiogram, trials: Sequence[Trial], stray_presses: Sequenc
     """stray_presses: one count for each tone that was played."""
     false_alarms, retest = sum(stray_presses), audiogram.retest
     contradictions = sum(_contradicts(trial, audiogram) for trial in trials)
-    if not trials:
-        return Reliability("not assessed", "No tone has been answered yet.", false_alarms, 0, retest)
     tones = max(len(trials), _FEWEST_TONES)
     doubts = [
         sum(false_alarms / tones > share for share in _FALSE_ALARM_SHARES),
@@ -41,6 +39,8 @@ def assess(audiogram: Audiogram, trials: Sequence[Trial], stray_presses: Sequenc
         0 if not retest or retest.agrees else 1 + (abs(retest.shift_db or 0) > 2 * RETEST_TOLERANCE_DB),
     ]
     rating = _RATINGS[min(sum(doubts), 2)]
+    if rating == "good" and len(trials) < _FEWEST_TONES and not retest:
+        rating = "not assessed"
     statement = (
         f"Reliability is {rating}: {_count(false_alarms, 'false alarm')} and "
         f"{_count(contradictions, 'contradictory answer')} in {_count(len(trials), 'tone')}; "

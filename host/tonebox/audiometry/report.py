@@ -28,12 +28,11 @@ def audiogram_report(findings: Findings) -> Report:
         Chart(audiogram_chart(audiogram), "Air-conduction thresholds. Lower on the chart is poorer hearing."),
     ]
     if audiogram.thresholds:
-        blocks += [Heading("Thresholds"), *_threshold_table(audiogram)]
+        blocks += _threshold_table(audiogram)
     if findings.comparisons:
         blocks += [Heading("Shift from baseline"), _shift_table(findings)]
     blocks += [
-        Paragraph(findings.reliability.statement),
-        Paragraph(wording.AIR_CONDUCTION_ONLY),
+        Paragraph(f"{findings.reliability.statement} {wording.AIR_CONDUCTION_ONLY}"),
         Paragraph(
             f"Measured by {_METHODS[settings['procedure']]}, with {_SIGNALS[settings['signal']]} tones. "
             "Averages are of 500, 1000, 2000 and 4000 Hz; the WHO 2021 grade goes by the better ear. "
@@ -50,7 +49,7 @@ def _headlines(findings: Findings) -> Facts:
         facts["WHO grade"] = wording.grade_text(findings.grade)
         worse = " and ".join(asymmetry.worse_ear for asymmetry in findings.asymmetries or ())
         facts["Asymmetry"] = None if findings.asymmetries is None else f"{worse} worse" if worse else "none"
-    return Facts(facts | {"Reliability": findings.reliability.rating})
+    return Facts(facts)
 
 
 def _threshold_table(audiogram: Audiogram) -> list[Block]:
@@ -62,14 +61,14 @@ def _threshold_table(audiogram: Audiogram) -> list[Block]:
         rows.append([f"{ear.capitalize()} ear", *(t and _cell(t) for t in points)])
         intervals = [t and t.interval_db_hl and "{:g} to {:g}".format(*t.interval_db_hl) for t in points]
         maskers = [t and t.masker_db_hl for t in points]
-        for label, cells in (("90 % interval", intervals), ("Masker", maskers)):
+        for label, cells in (("90 % interval", intervals), ("Masked at", maskers)):
             if any(cell is not None for cell in cells):
-                rows.append([f"{ear.capitalize()}, {label.lower()}", *cells])
-    blocks: list[Block] = [Table(["dB HL", *(f"{f:g} Hz" for f in measured_hz)], rows)]
+                rows.append([label, *cells])
+    blocks: list[Block] = [Table(["dB HL at Hz", *(f"{f:g}" for f in measured_hz)], rows)]
     used = {doubt for threshold in found.values() for doubt in _doubts(threshold)}
     notes = [f"{mark} {meaning.capitalize()}." for doubt, (mark, meaning) in _MARKS.items() if doubt in used]
     if used - {"unsettled"}:
-        notes.append("Masking doubts apply only if part of a loss is conductive, or a tone was not masked.")
+        notes.append("Masking is judged for the worst case, in which a loss is conductive.")
     if any(threshold.no_response for threshold in found.values()):
         notes.insert(0, "> No response at this level, the loudest tried.")
     return [*blocks, Paragraph(" ".join(notes), note=True)] if notes else blocks

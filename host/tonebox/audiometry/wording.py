@@ -45,19 +45,23 @@ def plain_summary(findings: Findings) -> str:
         return "No threshold has been measured yet."
     if findings.reliability.rating == "poor":
         return "The answers were too inconsistent to describe this person's hearing. Please repeat the test."
-    sentences = [_ear_sentence(findings, ear) for ear in audiogram.ears]
+    hearing = {ear: _hearing(findings, ear) for ear in audiogram.ears}
+    sentences = [f"The {ear} ear {text}." for ear, text in hearing.items()]
+    if len(hearing) == 2 and hearing["right"] == hearing["left"]:
+        sentences = [f"Each ear {hearing['right']}."]
     if findings.grade and findings.grade.name in _EVERYDAY:
         sentences.append(_EVERYDAY[findings.grade.name])
     for asymmetry in findings.asymmetries or ():
         sentences.append(
-            f"The {asymmetry.worse_ear} ear hears less well than the other at "
-            f"{_listed(asymmetry.frequencies_hz)}, by {_at_least(asymmetry.at_least) or 'about '}"
+            f"The {asymmetry.worse_ear} ear hears less well than the other between "
+            f"{_listed([asymmetry.frequencies_hz[0], asymmetry.frequencies_hz[-1]])}, by {_at_least(asymmetry.at_least) or 'about '}"
             f"{asymmetry.mean_db:.0f} dB."
         )
     shifted = [ear for ear, (_, shift) in findings.comparisons.items() if shift.significant]
-    for ear in shifted:
-        since = findings.comparisons[ear].baseline.record.started_at[:10]
-        sentences.append(f"Hearing in the {ear} ear has become worse since {since}.")
+    if shifted:
+        since = min(findings.comparisons[ear].baseline.record.started_at[:10] for ear in shifted)
+        where = "both ears" if len(shifted) == 2 else f"the {shifted[0]} ear"
+        sentences.append(f"Hearing in {where} has become worse since {since}.")
     reduced = any(t.level_db_hl > NORMAL_UP_TO_DB_HL for t in audiogram.thresholds.values())
     graded = any(mean and degree(mean).name != "normal" for mean in findings.averages.values())
     if reduced or graded or shifted or findings.asymmetries:
@@ -65,25 +69,29 @@ def plain_summary(findings: Findings) -> str:
     return " ".join(sentences)
 
 
-def _ear_sentence(findings: Findings, ear: str) -> str:
-    """Names each frequency with a loss, since an average can hide a notch."""
+def _hearing(findings: Findings, ear: str) -> str:
+    """A sentence without its subject. It names each frequency with a loss that the average would hide."""
     thresholds = [t for t in findings.audiogram.thresholds.values() if t.ear == ear]
     if not thresholds:
-        return f"The {ear} ear has not been measured."
+        return "has not been measured"
     silent_hz = [t.frequency_hz for t in thresholds if t.no_response]
     if len(silent_hz) == len(thresholds):
-        return f"The {ear} ear did not respond to the loudest tones that were played."
+        return "did not respond to the loudest tones that were played"
     reduced_hz = [t.frequency_hz for t in thresholds if t.level_db_hl > NORMAL_UP_TO_DB_HL]
     mean = findings.averages[ear]
     if mean and degree(mean).name != "normal":
-        sentence = f"The {ear} ear has {_at_least(degree(mean).at_least)}a {degree(mean).name} hearing loss"
+        text = f"has {_at_least(degree(mean).at_least)}a {degree(mean).name} hearing loss"
+        worst = max(thresholds, key=lambda threshold: threshold.level_db_hl)
+        if worst.level_db_hl >= mean.level_db_hl + 15:
+            pitches = (
+                "low" if worst.frequency_hz < 1000 else "middle" if worst.frequency_hz <= 2000 else "high"
+            )
+            text += f", greatest for {pitches} pitches"
     elif reduced_hz:
-        sentence = f"The {ear} ear hears less well than normal at {_listed(reduced_hz)}"
+        text = f"hears less well than normal at {_listed(reduced_hz)}"
     else:
-        sentence = (
-            f"The {ear} ear hears normally at the pitches that were {'heard' if silent_hz else 'tested'}"
-        )
-    return sentence + (f", with no response at {_listed(silent_hz)}." if silent_hz else ".")
+        text = f"hears normally at the pitches that were {'heard' if silent_hz else 'tested'}"
+    return text + (f", with no response at {_listed(silent_hz)}" if silent_hz else "")
 
 
 def _listed(frequencies_hz: Sequence[float]) -> str:

@@ -1,0 +1,150 @@
+import io
+import math
+
+import pytest
+
+from tonebox.audiometry.kind import KIND
+from tonebox.files import json_text
+from tonebox.records import Trial
+from tonebox.reports import report_for, report_html, report_pdf
+
+
+@pytest.mark.parametrize(
+    ("right", "left", "name", "at_least"),
+    [
+        (19, 34, "normal", False),
+        (19, 35, "unilateral", False),
+        (5, None, "unilateral", False),
+        (20, 90, "mild", False),
+        (60, 35, "moderate", False),
+        (50, 50, "moderately severe", False),
+        (65, None, "severe", False),
+        (80, 80, "profound", False),
+        (95, 100, "complete", False),
+        ([30, 40, 60, 80, None], 70, "moderately severe", True),
+        (None, None, "profound", True),
+    ],
+)
+def test_the_who_grade(marked, right, left, name, at_least):
+    assert KIND.summary(marked(right, left))["who_grade"] == {"name": name, "at_least": at_least}
+
+
+def test_an_average_with_no_response_is_at_least(marked):
+    record = marked([30, 40, 60, 0, None], [10, 10, 10, None, 20])
+    assert KIND.summary(record)["averages"] == {
+        "right": {"level_db_hl": 55, "at_least": True},
+        "left": {"level_db_hl": 12.5, "at_least": False},
+    }
+    page = report_html(report_for(record))
+    assert "at least 55 dB HL" in page and "at least a moderately severe" in page and "&gt;90" in page
+
+
+def test_no_average_or_grade_is_made_from_too_few_frequencies(marked):
+    summary = KIND.summary(marked(40, 40, [1000, 2000, 4000]))
+    assert (summary["averages"], summary["who_grade"]) == ({"right": None, "left": None}, None)
+
+
+@pytest.mark.parametrize(
+    ("left", "expected"),
+    [
+        ([10, 10, 10, 50, 10], []),
+        ([24, 24, 24, 24, 24], []),
+        ([10, 10, 10, 25, 35], [("left", [3000, 4000], 20, False)]),
+        ([-5, -5, 10, 30, None], [("right", [500, 1000], 15, False), ("left", [3000, 4000], 50, True)]),
+    ],
+)
+def test_asymmetry_needs_two_neighbouring_frequencies(marked, left, expected):
+    assert [tuple(found.values()) for found in KIND.summary(marked(10, left))["asymmetries"]] == expected
+
+
+def test_the_summary_names_a_notch_that_the_average_hides(marked):
+    summary = KIND.summary(marked(5, [5, 5, 5, 5, 45]))
+    assert summary["who_grade"]["name"] == "normal"
+    assert "left ear hears less well than normal at 4000 Hz" in summary["summary"]
+    assert "audiologist" in summary["summary"]
+    assert "audiologist" not in KIND.summary(marked(5, 5))["summary"]
+
+
+@pytest.mark.parametrize(
+    ("then", "now", "shift_db", "bound", "significant"),
+    [
+        ([0, 0, 5, 5, 10], [0, 0, 10, 15, 25], 10, None, True),
+        (10, [60, 60, 15, 20, 20], 8.33, None, False),
+        (30, 10, -20, None, False),
+        (60, [60, 60, 60, 60, None], 10, "at least", True),
+        (85, None, 5, "at least", None),
+        (None, 110, 20, "at most", None),
+        (None, 80, -10, "at most", False),
+        (None, None, 0, "unknown", None),
+    ],
+)
+def test_the_osha_shift(marked, then, now, shift_db, bound, significant):
+    record = marked(10, now, id=2, load_earlier=lambda: [marked(10, then)])
+    shifts = KIND.summary(record)["osha_shift"]
+    assert shifts["left"] == {
+        "baseline_test": 1,
+        "shift_db": shift_db,
+        "bound": bound,
+        "significant": significant,
+    }
+    assert shifts["right"]["significant"] is False
+
+
+def tones(count, stray_presses=0, level_db_hl=10, heard=True):
+    stimulus = {"ear": "right", "frequency_hz": 1000, "level_db_hl": level_db_hl}
+    return [Trial(stimulus, heard, {"stray_presses": stray_presses})] * count
+
+
+def test_the_baseline_is_the_first_test_that_can_serve(marked):
+    earlier = [
+        marked(0, 0, id=1, status="stopped"),
+        marked(0, 0, id=2, trials=tones(30, stray_presses=1)),
+        marked(0, 0, [500, 1000], id=3),
+        marked(10, 10, id=4, started_at="2025-03-01"),
+        marked(20, 20, id=5),
+    ]
+    record = marked(25, 10, id=6, load_earlier=lambda: earlier)
+    summary = KIND.summary(record)
+    assert summary["osha_shift"]["right"]["baseline_test"] == 4
+    assert "right ear has become worse since 2025-03-01" in summary["summary"]
+    assert "+15 dB" in report_html(report_for(record))
+
+
+@pytest.mark.parametrize(
+    ("trials", "rating"),
+    [
+        (tones(3), "not assessed"),
+        (tones(38) + tones(2, stray_presses=1), "good"),
+        (tones(34) + tones(6, stray_presses=1), "fair"),
+        (tones(34) + tones(6, stray_presses=2), "poor"),
+        (tones(34) + tones(6, level_db_hl=30, heard=False), "poor"),
+    ],
+)
+def test_the_reliability_statement(marked, trials, rating):
+    summary = KIND.summary(marked(10, 10, trials=trials))
+    assert summary["reliability"]["rating"] == rating
+    assert any("repeat the test" in warning for warning in summary["warnings"]) == (rating == "poor")
+
+
+def test_the_chart_has_the_standard_shape_and_symbols(marked):
+    masked = Trial({"ear": "left", "frequency_hz": 1000, "level_db_hl": 60, "masker_db_hl": 40}, True)
+    figure = KIND.chart(marked(10, [30, 60, None], [500, 1000, 2000], trials=[masked]))
+    figure.savefig(io.BytesIO(), format="png")
+    (axes,) = figure.axes
+    start, end = axes.transData.transform([(math.log2(1000), 0), (math.log2(2000), 20)])
+    assert end[0] - start[0] == pytest.approx(start[1] - end[1])  # one octave across is 20 dB down
+    symbols = {(line.get_ydata()[0], line.get_marker()) for line in axes.lines if len(line.get_ydata()) == 1}
+    assert symbols == {(10, "o"), (30, "x"), (60, "s"), (90, "x")}
+    (arrow,) = axes.texts
+    assert arrow.xy[0] > arrow.xyann[0] and arrow.xy[1] > arrow.xyann[1]
+
+
+def test_a_test_with_no_answers_still_has_a_summary_and_a_report(marked):
+    record = marked(10, 10, status="paused")
+    record.trials.clear()
+    for procedure in ("manual", "hughson-westlake", "bayes"):
+        record.settings["procedure"] = procedure
+        assert "No threshold" in json_text(KIND.summary(record))
+    report = report_for(record)
+    assert "Air conduction only" in report_html(report)
+    assert report_pdf(report).startswith(b"%PDF")
