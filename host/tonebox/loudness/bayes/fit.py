@@ -7,12 +7,13 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from tonebox.loudness.bayes.doubts import Habits, doubts
 from tonebox.loudness.bayes.population import BOUNDARIES, Population
 from tonebox.loudness.bayes.posterior import Posterior
 from tonebox.loudness.bayes.prior import Prior
 from tonebox.loudness.bayes.responses import answer_chances, normal, position_moments
 from tonebox.loudness.fits import Fit
-from tonebox.loudness.settings import MOST_FREQUENCIES, Audiogram, checked_audiogram
+from tonebox.loudness.settings import MOST_FREQUENCIES, Audiogram
 from tonebox.loudness.trials import Trial, levels_and_categories
 
 _SETTLED_DB = 0.02
@@ -36,12 +37,18 @@ class BayesFit(Fit):
         audiogram: Audiogram | None = None,
     ) -> None:
         super().__init__(trials)
-        thresholds = checked_audiogram(audiogram) or {}
-        self._posteriors = {
-            ear: _posterior(Prior(population, thresholds.get(ear)), [t for t in self.trials if t.ear == ear])
-            for ear in self.ears
-        }
+        thresholds = audiogram or {}
+        self._posteriors: dict[str, Posterior] = {}
         self._beliefs: dict[tuple[str, float], _Belief] = {}
+        for ear in self.ears:
+            rated = [trial for trial in self.trials if trial.ear == ear]
+            self._posteriors[ear] = _posterior(Prior(population, thresholds.get(ear)), rated)
+            where = f" ({ear} ear)" if len(self.ears) > 1 else ""
+            self.warnings += [f"{why}{where}. {remedy}." for why, remedy in doubts(self._posteriors[ear], rated)]
+
+    def habits(self, ear: str | None = None) -> Habits:
+        """This listener's own slope and rates of slips."""
+        return Habits.of(self._posteriors[self._ear(ear)])
 
     def _belief(self, ear: str, frequency_hz: float) -> _Belief:
         if (ear, frequency_hz) not in self._beliefs:

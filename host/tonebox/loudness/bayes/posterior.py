@@ -24,7 +24,7 @@ from tonebox.loudness.bayes.responses import (
 
 _DAMPING = 0.6
 _LONGEST_STEP_DB = 25
-_LEAST_CHANCE = 2e-4  # boundaries that may cross can push the closed form below zero
+_LEAST_CHANCE = 5e-4  # boundaries that may cross can push the closed form below zero
 _FARTHEST_PULL = 3  # standard deviations; more is a site that has not settled
 _MOST_SHRINKAGE = 0.95  # of a variance, by one answer
 _STEPS_BY_CATEGORY = np.ascontiguousarray(ANSWER_STEPS.transpose(2, 1, 0))
@@ -46,6 +46,10 @@ def _apply(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
     return (matrices @ vectors[..., None])[..., 0]
 
 
+def _log_determinant(matrices: np.ndarray) -> np.ndarray:
+    return 2 * np.log(np.linalg.cholesky(matrices).diagonal(axis1=1, axis2=2)).sum(axis=1)
+
+
 class Posterior:
     """`weights`, `mean`, `covariance` and `habits` hold the belief for each type of ear."""
 
@@ -55,7 +59,7 @@ class Posterior:
         self._log_prior, self._prior_mean, self.covariance = prior.moments(frequencies_hz)
         self._prior_precision = np.linalg.inv(self.covariance)
         self._log_volume = np.zeros(len(self._log_prior))
-        self._prior_log_volume = np.linalg.slogdet(self.covariance)[1]
+        self._prior_log_volume = _log_determinant(self.covariance)
         self.mean = self._prior_mean.copy()
         self.weights = normalised(self._log_prior)[0]
         self.habits = HABIT_PRIORS
@@ -65,7 +69,6 @@ class Posterior:
         # A site is exp(pull . x - (stiffness . x)**2 / 2), where x is the distance from `mean`.
         self._pull = self._stiffness = np.zeros((len(self.weights), 0, BOUNDARIES))
         self._damping = np.zeros(0)
-        self.log_chances = np.zeros(0)  # of each answer, predicted from all the others
 
     def add(
         self, places: np.ndarray, levels_db_spl: np.ndarray, categories: np.ndarray, counts: np.ndarray
@@ -107,7 +110,6 @@ class Posterior:
         steps = steps[:, self._categories]
         explained = np.clip(steps[..., 0] + _dot(steps[..., 1:], passed) - slip, 1e-9, 1)
         chance = slip + explained
-        self.log_chances = np.log(self.weights @ chance)
 
         # Match the mean in every direction, and the variance along the one that the answer speaks of.
         slopes = -steps[..., 1:] * density / (spread * chance[..., None])
@@ -154,7 +156,7 @@ class Posterior:
             precision[:, block, block] += (rows.mT * counts) @ rows
             force[:, block] = counts @ change[:, here]
         self.covariance = np.linalg.inv(precision)
-        self._log_volume = -np.linalg.slogdet(precision)[1] - self._prior_log_volume
+        self._log_volume = -_log_determinant(precision) - self._prior_log_volume
 
         step = _apply(self.covariance, force)
         share = _LONGEST_STEP_DB / np.maximum(abs(step).max(axis=1, keepdims=True), _LONGEST_STEP_DB)

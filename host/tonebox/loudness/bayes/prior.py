@@ -22,6 +22,7 @@ class EarType:
     share: float
     personal: float = 1  # times the usual personal deviation
     loss_db: float = 0  # of the threshold, with recruitment, at each frequency
+    shift_db: float = 0  # of all boundaries alike, at each frequency
     tolerance_shift_db: float = 0  # of "too loud", with the threshold in place
     tolerance_db: float = 0
     audiogram_db: float = 6  # of the first boundary about the audiogram's threshold
@@ -29,12 +30,12 @@ class EarType:
 
 
 EAR_TYPES = (
-    EarType(0.86),
+    EarType(0.85),
     EarType(0.05, personal=1.7, loss_db=6, tolerance_db=6, audiogram_db=25),  # own scale, or an old audiogram
     EarType(0.04, loss_db=28),  # steep, notched or reversed loss, or a deaf frequency
     EarType(0.02, loss_db=5, tolerance_shift_db=-30, tolerance_db=12),  # hyperacusis
-    EarType(0.01, personal=1.5, loss_db=40, tolerance_shift_db=-20, tolerance_db=22, audiogram_db=10),
-    EarType(0.02, loss_db=8, careless=True),
+    EarType(0.01, loss_db=25, shift_db=25, tolerance_shift_db=-20, tolerance_db=18, audiogram_db=10),
+    EarType(0.03, loss_db=6, careless=True),
 )
 LOG_SHARES = np.log([ear_type.share for ear_type in EAR_TYPES])
 HABIT_PRIORS = np.array([CARELESS_HABITS if t.careless else ATTENTIVE_HABITS for t in EAR_TYPES])
@@ -92,12 +93,14 @@ class Prior:
             _alike(octaves, 0.45, 1.5, 0.12),
             np.outer(_PERSONAL_DB, _PERSONAL_DB) * np.exp(-apart / _PERSONAL_REACH),
         )
-        loss = np.kron(_alike(octaves, 0.1, 1.2, 0.2), np.outer(loss_shape, loss_shape))
+        uneven = _alike(octaves, 0.1, 1.2, 0.2)
+        loss = np.kron(uneven, np.outer(loss_shape, loss_shape))
+        shift = np.kron(uneven, np.ones(apart.shape))
         tolerance = np.kron(_alike(octaves, 0.75, 1.5, 0.05), np.outer(tolerance_shape, tolerance_shape))
         between_people = components.T @ components
         means = [(mean + t.tolerance_shift_db * tolerance_shape).ravel() for t in EAR_TYPES]
         covariances = [
-            between_people + t.personal**2 * personal + t.loss_db**2 * loss + t.tolerance_db**2 * tolerance
+            between_people + t.personal**2 * personal + t.loss_db**2 * loss + t.shift_db**2 * shift + t.tolerance_db**2 * tolerance
             for t in EAR_TYPES
         ]
         return np.array(means), np.array(covariances)

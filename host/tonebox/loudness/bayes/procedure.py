@@ -12,7 +12,7 @@ from tonebox.loudness.settings import LOWEST_LEVEL_DB_SPL, Settings
 from tonebox.loudness.trials import Tone, Trial, levels_and_categories
 
 PRECISE_ENOUGH_DB = 3.2  # expected rms error of the boundaries
-_LEVEL_STEP_DB = 3
+_LEVEL_STEP_DB = 4
 _CHANCE = 0.08  # random spread of a tone's log gain
 _SAME_FREQUENCY = 0.7
 _SAME_LEVEL = 0.6

@@ -51,7 +51,7 @@ _GUESSING, _GUESSING_PRIOR = _habits({0.3: 1, 0.5: 1, 0.8: 1}, {0.03: 1}, {0.002
 _RANDOM, _RANDOM_PRIOR = _habits({0.4: 1, 0.8: 1}, {0.35: 1, 0.6: 1, 0.97: 1}, {0.02: 1}, {0.002: 1})
 NOISE, LAPSE, MISS, GUESS = np.concatenate([_ATTENTIVE, _GUESSING, _RANDOM]).T
 ATTENTIVE_HABITS = np.concatenate([_ATTENTIVE_PRIOR, 0 * _GUESSING_PRIOR, 0 * _RANDOM_PRIOR])
-CARELESS_HABITS = np.concatenate([0 * _ATTENTIVE_PRIOR, _GUESSING_PRIOR, _RANDOM_PRIOR]) / 2
+CARELESS_HABITS = np.concatenate([0 * _ATTENTIVE_PRIOR, 0.75 * _GUESSING_PRIOR, 0.25 * _RANDOM_PRIOR])
 _GUESSED_RATINGS = np.array([0, 0.7, 0.2, 0.1, 0, 0, 0, 0, 0, 0, 0])
 
 
@@ -73,9 +73,18 @@ ANSWER_STEPS = np.diff(_answer_table(), axis=1, prepend=0)
 
 def normal(z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The normal distribution function to 0.0002 (Page, 1977) and its slope, sparing the import of scipy."""
-    square = z * z
-    half = np.tanh(z * (0.79788 + 0.035677 * square)) / 2
-    return 0.5 + half, (0.25 - half * half) * (1.59576 + 0.214062 * square)
+    slope = z * z  # in place from here, as this is the innermost loop
+    slope *= 0.035677
+    below = slope + 0.79788
+    below *= z
+    np.tanh(below, out=below)
+    below += 1
+    below /= 2
+    slope *= 6
+    slope += 2 * 0.79788
+    slope *= below
+    slope *= 1 - below
+    return below, slope
 
 
 def position_moments(mean: np.ndarray, covariance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

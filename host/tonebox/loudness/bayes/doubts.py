@@ -1,0 +1,80 @@
+"""How a listener answers, and the reasons to distrust a result."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tonebox.loudness.bayes.posterior import Posterior
+from tonebox.loudness.bayes.responses import GUESS, LAPSE, MISS, NOISE
+from tonebox.loudness.trials import LABELS, NOT_HEARD_CU, Trial
+
+_FREQUENT = 0.25  # a share of the answers
+_CONVINCED = 0.5  # a posterior probability
+_FEWEST_ANSWERS = 8
+_FEWEST_MIDDLE_RATINGS = 9  # by chance, nine all fall on labelled keys about once in 1000 tests
+_LABELLED_SHARE = 0.92
+_NOISIEST_CATEGORIES = 1.15
+_WIDEST_CATEGORY_DB = 65
+_LOWEST_TOO_LOUD_DB_SPL = 30
+_INAUDIBLE_DB_SPL = -7
+
+
+@dataclass(frozen=True)
+class Habits:
+    """Posterior means.
+
+    noise_categories: the logistic scale of a rating, in categories; the smaller, the steeper the MCPF.
+    lapse_rate: the share of answers that are any key.
+    miss_rate: the share of audible tones rated "can't hear".
+    guess_rate: the share of inaudible tones rated as heard.
+    """
+
+    noise_categories: float
+    lapse_rate: float
+    miss_rate: float
+    guess_rate: float
+
+    @classmethod
+    def of(cls, posterior: Posterior) -> Habits:
+        chances = posterior.weights @ posterior.habits
+        return cls(*(float(chances @ habit) for habit in (NOISE, LAPSE, MISS, GUESS)))
+
+
+def doubts(posterior: Posterior, trials: Sequence[Trial]) -> Iterator[tuple[str, str]]:
+    """For one ear's trials, each reason to distrust the result and its remedy."""
+    chances = posterior.weights @ posterior.habits
+    random, guessing = chances[LAPSE > _FREQUENT].sum(), chances[GUESS > _FREQUENT].sum()
+    if len(trials) < _FEWEST_ANSWERS:
+        yield "There are so few answers that the result mostly shows the population", "Play more tones"
+    elif all(trial.cu == NOT_HEARD_CU for trial in trials):
+        yield "No tone was heard, so every boundary is a guess", "Check the earphone and the audiogram"
+    elif random + guessing > _CONVINCED or _hears_the_inaudible(trials):
+        if random > max(guessing, _CONVINCED / 2):
+            yield "Many answers look random", "Explain the task again and repeat the test"
+        else:
+            yield "Inaudible tones were often rated as heard", 'Explain the "can\'t hear" key, and ask about tinnitus'
+    elif _fits_poorly(posterior):
+        yield "The model fits poorly, as the ratings do not rise steadily with level", "Repeat the test"
+
+    middle = [trial.cu for trial in trials if 10 <= trial.cu <= 40]
+    if len(middle) >= _FEWEST_MIDDLE_RATINGS and np.isin(middle, list(LABELS)).mean() >= _LABELLED_SHARE:
+        yield "The keys between the labelled ones were hardly used", "Explain that all eleven may be used"
+
+
+def _hears_the_inaudible(trials: Sequence[Trial]) -> bool:
+    """Someone who never says "can't hear" contradicts nothing, but leads the test below any ear's threshold."""
+    heard = [trial.cu != NOT_HEARD_CU for trial in trials if trial.level_db_spl <= _INAUDIBLE_DB_SPL]
+    return sum(heard) >= max(3, 0.6 * len(heard))
+
+
+def _fits_poorly(posterior: Posterior) -> bool:
+    """Either the ratings scatter about the curve, or it follows them only by a shape that no ear has."""
+    boundaries_db_spl = np.tensordot(posterior.weights, posterior.marginals()[0], 1)
+    return bool(
+        Habits.of(posterior).noise_categories > _NOISIEST_CATEGORIES
+        or np.diff(boundaries_db_spl).max(axis=1).mean() > _WIDEST_CATEGORY_DB
+        or boundaries_db_spl[:, -1].mean() < _LOWEST_TOO_LOUD_DB_SPL
+    )
