@@ -121,25 +121,37 @@ def upsample(
     clip: object,
     block: object,
 ) -> int:
-    """Play 16-bit samples, each followed by `factor` - 1 interpolated ones. Returns the next source."""
+    """Play 16-bit samples, each followed by `factor` - 1 interpolated ones. Returns the next source.
+
+    The taps (t) and the last samples (s) are variables, since a loop over tables takes four times as long.
+    """
     samples = ptr16(clip)
     taps = ptr16(tap_table)
     out = ptr32(block)
+    t0, t1, t2 = taps[0] - TAP_ONE, taps[1] - TAP_ONE, taps[2] - TAP_ONE
+    t3, t4, t5 = taps[3] - TAP_ONE, taps[4] - TAP_ONE, taps[5] - TAP_ONE
+    t6, t7, t8 = taps[6] - TAP_ONE, taps[7] - TAP_ONE, taps[8] - TAP_ONE
+    t9, t10, t11 = taps[9] - TAP_ONE, taps[10] - TAP_ONE, taps[11] - TAP_ONE
+    s1 = s2 = s3 = s4 = s5 = s6 = s7 = s8 = s9 = s10 = s11 = 0
+    filled = source + TAPS
     while at < end:
-        out[at] = ((samples[source + TAPS // 2 - 1] ^ 32768) - 32768) * mantissa >> shift
-        at += 2
-        tap = 0
-        while tap < (factor - 1) * TAPS:
-            total = 0
-            index = source
-            while index < source + TAPS:
-                total += ((samples[index] ^ 32768) - 32768) * (taps[tap] - TAP_ONE)
-                index += 1
-                tap += 1
-            out[at] = (total >> 13) * mantissa >> shift
-            at += 2
+        s0, s1, s2 = s1, s2, s3
+        s3, s4, s5 = s4, s5, s6
+        s6, s7, s8 = s7, s8, s9
+        s9, s10, s11 = s10, s11, (samples[source] ^ 32768) - 32768
         source += 1
-    return source
+        if source < filled:
+            continue
+        out[at] = s5 * mantissa >> shift
+        total = s0 * t0 + s1 * t1 + s2 * t2 + s3 * t3 + s4 * t4 + s5 * t5
+        total += s6 * t6 + s7 * t7 + s8 * t8 + s9 * t9 + s10 * t10 + s11 * t11
+        out[at + 2] = (total >> 13) * mantissa >> shift
+        if factor == 3:  # the second point between two samples mirrors the first
+            total = s11 * t0 + s10 * t1 + s9 * t2 + s8 * t3 + s7 * t4 + s6 * t5
+            total += s5 * t6 + s4 * t7 + s3 * t8 + s2 * t9 + s1 * t10 + s0 * t11
+            out[at + 4] = (total >> 13) * mantissa >> shift
+        at += factor + factor
+    return source - (TAPS - 1)
 
 
 @micropython.viper

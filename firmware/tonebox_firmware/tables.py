@@ -48,10 +48,10 @@ def _interpolator(offset: int, factor: int, width: int) -> list[int]:
 
 
 def upsampling_taps(factor: int) -> bytearray:
-    table = bytearray(2 * TAPS * (factor - 1))
-    for offset in range(1, factor):
-        for index, tap in enumerate(_interpolator(offset, factor, TAPS)):
-            pack_into("<H", table, 2 * ((offset - 1) * TAPS + index), TAP_ONE + tap)
+    """For the first point after each sample. `factor` is 2 or 3."""
+    table = bytearray(2 * TAPS)
+    for index, tap in enumerate(_interpolator(1, factor, TAPS)):
+        pack_into("<H", table, 2 * index, TAP_ONE + tap)
     return table
 
 
