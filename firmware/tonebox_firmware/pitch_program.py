@@ -1,13 +1,14 @@
 """The pitch game with no host."""
 
-from micropython import const
+import os
 
-from tonebox_firmware import dialogs, results, storage
+from tonebox_firmware import dialogs, results
 from tonebox_shared import pitch_game, stored
 from tonebox_shared.errors import InputError
 from tonebox_shared.keypad import ENTER, STOP
 from tonebox_shared.notes import cents
 from tonebox_shared.pitch_game import LOUDEST_VOLUME, SPACINGS, TIMBRES, Options, Round
+from tonebox_shared.protocol import seal, unseal
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,8 +16,7 @@ if TYPE_CHECKING:
 
     from tonebox_firmware.box import Box
 
-_BESTS_FILE = "bests"  # outlives a sync
-_MOST_BESTS = const(50)
+_BESTS_FILE = "bests"  # a sealed line for each new best; it outlives a sync
 
 
 class PitchProgram:
@@ -102,7 +102,7 @@ class PitchProgram:
             "settings": dict(options.fields(), seed=seed, scale=scale),
         }
         saved = results.save(box, entry, trials)
-        summary = self._summary(game) + [dialogs.SAVED[saved]]
+        summary = box.flash_write(_summary, game, self._player) + [dialogs.SAVED[saved]]
         if not game.tones_left():
             yield from self._give_feedback(game, "")
         yield from dialogs.choose(box, summary, enter="menu", stop="")
@@ -134,41 +134,36 @@ class PitchProgram:
             return (yield from dialogs.pause(self._box))
         return True
 
-    def _summary(self, game: Round) -> "list[str]":
-        score, best = self._box.flash_write(_judge, game, "%s %s" % (self._player, game.options.league()))
-        errors = []
-        for tone_hz, heard_hz in game.answers:
-            errors.append(abs(cents(heard_hz, tone_hz)))
-            self._box.feed()
-        errors.sort()
-        middle = len(errors) // 2
-        return [
-            "Round over",
-            "%d of %d tones" % (len(errors), game.options.tones),
-            "Score %d of 100" % score,
-            "Median error",
-            "  %d cents" % round((errors[middle] + errors[-1 - middle]) / 2),
-            best,
-        ]
 
-
-def _judge(game: Round, league: str) -> "tuple[int, str]":
-    """The score, and a row on the personal best. Only a whole round can set one."""
-    score = pitch_game.score(game.answers)
-    try:
-        kept = storage.load(_BESTS_FILE) or {"format": stored.FORMAT, "bests": []}
-    except InputError:
-        kept = {"format": stored.FORMAT, "bests": []}
-    if kept["format"] != stored.FORMAT:
-        return score, "Best unreadable"
-    best = dict(kept["bests"]).get(league, -1)
-    if game.tones_left() or score <= best:
-        return score, "No best yet" if best < 0 else "Your best %d" % best
-    kept["bests"] = [pair for pair in kept["bests"] if pair[0] != league][1 - _MOST_BESTS :] + [
-        [league, score]
+def _summary(game: Round, player: str) -> "list[str]":
+    errors = sorted(abs(cents(heard_hz, tone_hz)) for tone_hz, heard_hz in game.answers)
+    middle, score = len(errors) // 2, pitch_game.score(game.answers)
+    league = "%d %s %s " % (stored.FORMAT, player, game.options.league())
+    best = _best(league)
+    remark = "No best yet" if best < 0 else "Your best %d" % best
+    if score > best and not game.tones_left():
+        remark = "Your best yet!"
+        try:
+            with open(_BESTS_FILE, "ab") as file:
+                file.write(b"\n" + seal((league + str(score)).encode()))
+        except OSError:
+            remark = "Best not saved"
+    return [
+        "Round over",
+        "%d of %d tones" % (len(errors), game.options.tones),
+        "Score %d of 100" % score,
+        "Median error",
+        "  %d cents" % round((errors[middle] + errors[-1 - middle]) / 2),
+        remark,
     ]
-    try:
-        storage.save(_BESTS_FILE, kept)
-    except OSError:
-        return score, "Best not saved"
-    return score, "Your best yet!"
+
+
+def _best(league: str) -> int:
+    """The highest score of a whole round, or -1."""
+    best, start = -1, league.encode()
+    if _BESTS_FILE in os.listdir():
+        with open(_BESTS_FILE, "rb") as file:
+            while line := file.readline():
+                if payload := line.startswith(start) and unseal(line):
+                    best = int(payload[len(start) :].decode())
+    return best

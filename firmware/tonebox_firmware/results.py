@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 _PROTOCOL_FILE = "protocol"
 _RESERVE_BYTES = const(65_536)  # for the test about to begin, a new calibration and a firmware update
-_READ_BYTES = const(768)
+_READ_BYTES = const(384)  # small enough for the gaps in a Pico's heap
 
 
 def random_name(size_bytes: int) -> str:
@@ -33,7 +33,7 @@ def has_room(box: "Box") -> bool:
     return status[0] * status[4] >= _RESERVE_BYTES
 
 
-def save(box: "Box", entry: "dict[str, Any]", trials: bytes) -> bool:
+def save(box: "Box", entry: "dict[str, Any]", trials: bytearray) -> bool:
     """Whether the test is now on the flash. `entry` has kind, batch, person, status and settings."""
     try:
         box.flash_write(_append, box, entry, trials)
@@ -42,7 +42,7 @@ def save(box: "Box", entry: "dict[str, Any]", trials: bytes) -> bool:
     return True
 
 
-def _append(box: "Box", entry: "dict[str, Any]", trials: bytes) -> None:
+def _append(box: "Box", entry: "dict[str, Any]", trials: bytearray) -> None:
     if FOLDER not in os.listdir():
         os.mkdir(FOLDER)
     context = {"firmware": VERSION, "calibration": box.calibration and box.calibration.fields()}
@@ -51,10 +51,13 @@ def _append(box: "Box", entry: "dict[str, Any]", trials: bytes) -> None:
         storage.save(_path(name), context)
     # With no clock, only chance can tell this test from an equal one before a sync or a new firmware.
     more = {"format": FORMAT, "id": random_name(8), "context": name}
-    entry = dict(entry, trials=b2a_base64(trials).decode().strip(), **more)
+    line = seal(to_json(dict(entry, trials=b2a_base64(trials).decode().strip(), **more)))
     torn = sizes.get(LOG) and _read(LOG, sizes[LOG] - 1) != b"\n"
     with open(_path(LOG), "ab") as file:
-        file.write((TORN_MARK + b"\n" if torn else b"") + seal(to_json(entry)) + b"\n")
+        if torn:
+            file.write(TORN_MARK + b"\n")
+        file.write(line)
+        file.write(b"\n")
 
 
 def _path(name: str) -> str:
@@ -62,7 +65,8 @@ def _path(name: str) -> str:
 
 
 def _sizes() -> "dict[str, int]":
-    return {found[0]: found[3] for found in os.ilistdir(FOLDER)} if FOLDER in os.listdir() else {}
+    names = os.listdir(FOLDER) if FOLDER in os.listdir() else []
+    return {name: os.stat(_path(name))[6] for name in names}
 
 
 def _read(name: str, at: int) -> bytes:

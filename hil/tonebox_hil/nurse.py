@@ -109,7 +109,7 @@ class Nurse(Panel):
         self.press(ENTER)
 
     def screen(self, person: str, patient: Patient | None = None) -> str:
-        """The result that the box shows. `patient` leaves afterwards; without one, whoever listens is screened."""
+        """The result that the box shows for whoever listens. `patient` leaves afterwards."""
         self.start(person)
         start_us = self.emulator.now_us
         while (

@@ -23,7 +23,7 @@ REFERRALS_BEFORE_CHECK = 3  # in a row
 
 _MOST_FREQUENCIES = 6
 _DECIDING = 2  # answers, or misses, out of up to three tones
-# With these three, no rate or rhythm of blind pressing passes more than about 1 time in 200.
+# With these three, blind pressing passes less than 1 time in 100, whatever its rate.
 _QUIET_CATCHES = 4
 _CATCHES_PER_FALSE_ALARM = 2
 _TOO_MANY_FALSE_ALARMS = 4
@@ -103,7 +103,7 @@ def answer_in(response: "Response") -> "dict[str, Any]":
 
 
 class Sweep:
-    """One go through the tones: `wanted` is a list of (ear, frequency), and `practice` one of (ear, level)."""
+    """One go through the tones: `wanted` lists (ear, frequency), and `practice` (ear, level)."""
 
     def __init__(self, wanted: "list[tuple[str, int]]", practice: "list[tuple[str, int]]") -> None:
         self.wanted, self.practice = list(wanted), list(practice)

@@ -1,7 +1,7 @@
 """The format of the results that a box keeps. A change needs a new FORMAT, and a new fixture in the tests.
 
-The log has one sealed line of JSON for each test. Each names a sealed file beside it, which holds the firmware
-version and the calibration that the test was made with. Trials are packed, so that a Pico holds thousands.
+The log has one sealed line of JSON for each test. Each names a sealed file beside it, which holds the
+firmware version and calibration that it was made with. Trials are packed, so that a Pico holds thousands.
 """
 
 from struct import pack

@@ -12,7 +12,7 @@ from tonebox.pitch.analysis import analyse
 from tonebox.pitch.answers import answers_of
 from tonebox.pitch.charts import heard_chart
 from tonebox.pitch.report import pitch_report
-from tonebox.reports import Facts, Heading, Report, Table
+from tonebox.reports import Block, Facts, Heading, Report, Table
 from tonebox_shared import pitch_game
 from tonebox_shared.errors import InputError
 from tonebox_shared.notes import cents, note_hz, note_name
@@ -61,8 +61,8 @@ class PitchKind(Kind):
     """Its settings are those of `Options`, and "keys": False if nobody can reach the box's keys."""
 
     instructions = (
-        "Name the frequency of each tone. Type it in Hz, or as a note such as A4, and press Enter; r plays it "
-        "again. On the box's keys, Enter alone plays it again and Stop erases."
+        "Name the frequency of each tone. Type it in Hz, or as a note such as A4, and press Enter; r plays "
+        "it again. On the box's keys, Enter alone plays it again and Stop erases."
     )
     seconds_per_tone = 7.0
 
@@ -152,9 +152,9 @@ class PitchKind(Kind):
         answers = Table(["No.", "Played (Hz)", "Note", "Heard (Hz)", "Error (cents)"], rows)
         rules = (
             f"{options['timbre']}, {options['lowest_hz']} to {options['highest_hz']} Hz, even in "
-            f"{'Hz' if options['spacing'] == 'hz' else 'log Hz'}, feedback {'on' if options['feedback'] else 'off'}"
+            f"{'Hz' if options['spacing'] == 'hz' else 'log Hz'}, {'no ' * (not options['feedback'])}feedback"
         )
-        listed = [answers, Heading("Analysis")] if rows else []
+        listed: list[Block] = [answers, Heading("Analysis")] if rows else []
         return replace(
             report, blocks=[Facts([*scores.items(), *headline]), *listed, *blocks], about={"Tones": rules}
         )

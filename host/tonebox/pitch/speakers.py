@@ -32,7 +32,7 @@ def samples_of(presentation: Presentation) -> np.ndarray:
 
 
 class Speakers(Box):
-    """What the runner needs of a box, with no calibration, keys or display. `play` lasts as long as the sound."""
+    """What the runner needs of a box, with no calibration, keys or display. `play` waits for the sound."""
 
     def __init__(self) -> None:
         self._audio = load_sounddevice()

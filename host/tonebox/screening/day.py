@@ -122,7 +122,7 @@ class Day:
 
 
 def screening_day(records: Records, day: str | None = None, place: str | None = None) -> Day:
-    """day: YYYY-MM-DD, by default the last with a screening. Simulated ones count only if there are no others."""
+    """day: YYYY-MM-DD, by default the latest. Simulated screenings count only if it has no others."""
     tests = [
         test
         for test in records.tests(kind=findings.SCREENING, day=day)

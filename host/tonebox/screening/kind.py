@@ -27,8 +27,8 @@ _ADVICE = {
     PASS: "Every tone was heard in both ears.",
     REFER: "This is not a diagnosis: a cold, ear wax or a noisy room can cause it. The next step is a full "
     "hearing test.",
-    COULD_NOT_TEST: "Nothing is known about this person's hearing yet. Try again on another day, or arrange a "
-    "full hearing test.",
+    COULD_NOT_TEST: "Nothing is known about this person's hearing yet. Try again on another day, or arrange "
+    "a full hearing test.",
 }
 
 

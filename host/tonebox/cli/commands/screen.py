@@ -36,8 +36,8 @@ _frequency_option = click.option(
 @click.option(
     "--check/--no-check",
     default=None,
-    help="The operator's listening check. Without it, the check comes first each day and after three referrals "
-    "in a row. Ask for it in a new room.",
+    help="The operator's listening check. Without it, the check comes first each day and after three "
+    "referrals in a row. Ask for it in a new room.",
 )
 @port_option
 @person_option
@@ -163,9 +163,8 @@ def day(
         print_json(summary | ({"report": report} if report else {}))
         return
     print_text(
-        "{day}: {screened} screened, {passed} passed, {referred} referred, {could_not_test} could not be tested".format_map(
-            summary
-        )
+        f"{summary['day']}: {summary['screened']} screened, {summary['passed']} passed, "
+        f"{summary['referred']} referred, {summary['could_not_test']} could not be tested"
     )
     for warning in summary["warnings"]:
         print_text(f"! {warning}")
