@@ -23,7 +23,7 @@ _LOGARITHMIC, _LINEAR = PALETTE[2], PALETTE[3]
 
 def heard_chart(answers: Answers) -> Figure:
     """Heard against played, for any number of answers."""
-    figure = new_figure(height_in=3.8)
+    figure = new_figure(height_in=3.4)
     axes = figure.subplots()
     span_hz = _span_hz(answers)
     in_scale_hz = np.append(answers.heard_hz[~find_slips(answers) | find_octave_slips(answers)], span_hz)
@@ -39,7 +39,7 @@ def heard_chart(answers: Answers) -> Figure:
 
 def error_chart(answers: Answers) -> Figure:
     """Error and absolute error, in Hz and in cents, with the mean size that each model expects."""
-    figure = new_figure(height_in=4.8)
+    figure = new_figure(height_in=4.3)
     grid = figure.subplots(2, 2, sharex=True)
     sound = ~find_slips(answers)
     low_hz, high_hz = _span_hz(answers)
@@ -58,8 +58,8 @@ def error_chart(answers: Answers) -> Figure:
         signed.axhline(0, color=INK, linewidth=0.9)
         _draw_points(signed, answers, error)
         absolute.set(xlabel="Played (Hz)", ylabel=f"Absolute error ({unit})", ylim=(0, top))
-        absolute.plot(tones_hz, logarithmic, color=_LOGARITHMIC, label="Logarithmic model")
-        absolute.plot(tones_hz, linear, "--", color=_LINEAR, label="Linear model")
+        absolute.plot(tones_hz, logarithmic, color=_LOGARITHMIC, label="Logarithmic model", zorder=3)
+        absolute.plot(tones_hz, linear, "--", color=_LINEAR, label="Linear model", zorder=3)
         _draw_points(absolute, answers, np.abs(error))
     figure.legend(
         *grid[1, 1].get_legend_handles_labels(), loc="outside upper center", ncols=6, columnspacing=1
