@@ -89,7 +89,7 @@ class Serial(serial.SerialBase):
 
     def inWaiting(self) -> int:
         """mpremote waits by polling this, so it too must let time pass."""
-        self.emulator.advance(100, until=lambda: self.in_waiting)
+        self.emulator.advance(25, until=lambda: self.in_waiting)
         return self.in_waiting
 
     def read(self, size: int = 1) -> bytes:

@@ -114,5 +114,6 @@ def _rms_pa(level_db_spl: float) -> float:
 
 def _at(samples: np.ndarray, places: np.ndarray) -> np.ndarray:
     """Between samples. They are first made eight times as dense, or 8 kHz would lose half a decibel."""
-    dense = 8 * np.fft.irfft(np.fft.rfft(samples), 8 * len(samples))
+    size = 1 << len(samples).bit_length()
+    dense = 8 * np.fft.irfft(np.fft.rfft(samples, size), 8 * size)
     return np.interp(8 * places, np.arange(len(dense)), dense, left=0)

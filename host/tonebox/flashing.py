@@ -75,17 +75,21 @@ def flash(
     """
     with closing(_Pico(port)) as pico:
         rebooted = pico.ask_to_reboot()
-        stopped, set_aside = _stop_program(pico, replace)
+        try:
+            stopped, set_aside = _stop_program(pico, replace)
+        except BoxError:  # a program that is interrupted may have left a watchdog running
+            pico.await_restart()
+            rebooted = pico.ask_to_reboot() or rebooted
+            stopped, set_aside = _stop_program(pico, replace)
         with pico.repl() as repl:
             try:
                 plan = _Plan(repl)
             except InputError:
                 if rebooted or stopped:  # a box that was found half flashed stays in maintenance
-                    _leave_maintenance(repl)
+                    _leave_maintenance(pico, repl)
                 raise
             plan.carry_out(progress or (lambda done, total: None))
-            _leave_maintenance(repl)
-        pico.await_restart()
+            _leave_maintenance(pico, repl)
         pico.close()
         with Box(pico.port.name) as box:
             state = box.identity["firmware"], box.simulated, box.calibration is not None
@@ -171,8 +175,14 @@ class _Pico:
                 f"flashing was interrupted ({cause}): see that the Pico has MicroPython, plug it in again, "
                 "and run `tonebox flash` again"
             ) from error
-        with suppress(BoxError):  # it may be restarting
+
+    def reset(self, repl: SerialTransport) -> None:
+        """Restart the Pico, which ends the REPL, and wait for it."""
+        repl.exec_raw_no_follow("import machine, time; time.sleep_ms(200); machine.reset()")
+        repl.serial.close()
+        with suppress(BoxError):  # it may have gone already
             open_port(self.port)
+        self.await_restart()
 
 
 def _stop_program(pico: _Pico, replace: bool) -> tuple[bool, list[str]]:
@@ -190,7 +200,7 @@ def _stop_program(pico: _Pico, replace: bool) -> tuple[bool, list[str]]:
                     "tonebox, add --replace"
                 )
         except InputError:
-            _reset(repl)  # so that what was interrupted runs again
+            pico.reset(repl)  # so that what was interrupted runs again
             raise
         set_aside = []
         for name in others:
@@ -200,8 +210,7 @@ def _stop_program(pico: _Pico, replace: bool) -> tuple[bool, list[str]]:
             repl.exec(f"os.rename({name!r}, {new_name!r})")
             set_aside.append(new_name)
         repl.fs_writefile(MAINTENANCE_FILE, b"")
-        _reset(repl)  # nothing else stops a watchdog
-    pico.await_restart()
+        pico.reset(repl)  # nothing else stops a watchdog
     return True, set_aside
 
 
@@ -220,13 +229,9 @@ def _board_architecture(repl: SerialTransport) -> str | None:
     return architecture_of(mpy)
 
 
-def _leave_maintenance(repl: SerialTransport) -> None:
+def _leave_maintenance(pico: _Pico, repl: SerialTransport) -> None:
     repl.exec(f"os.remove({MAINTENANCE_FILE!r})")
-    _reset(repl)
-
-
-def _reset(repl: SerialTransport) -> None:
-    repl.exec_raw_no_follow("import machine, time; time.sleep_ms(200); machine.reset()")
+    pico.reset(repl)
 
 
 class _Plan:

@@ -39,7 +39,7 @@ def check_replaceable(box: Box) -> None:
 def replace_calibration(box: Box, calibration: Calibration) -> Path | None:
     """Store a calibration on an unlocked box. Returns where the old one is kept, if there was one."""
     check_replaceable(box)
-    old_file = box.calibration and _keep(box, box.calibration)
+    old_file = _keep(box, box.calibration) if box.calibration else None
     _keep(box, calibration)  # first, so that a power cut does not cost the measuring
     box.store_calibration(calibration)
     return old_file

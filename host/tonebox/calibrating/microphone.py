@@ -55,7 +55,7 @@ class Microphone:
         if self.full_scale_db_spl is None:
             raise InputError("reference the microphone to a calibrator first")
         frequency_hz = tone.frequency_hz
-        short = Presentation(**tone.fields() | {"duration_ms": _TONE_MS})
+        short = Presentation(**dict(tone.fields(), duration_ms=_TONE_MS))
         samples = self._record(box, short, frequency_hz / _BAND, frequency_hz * _BAND)
         found = fit_tone(samples, self._audio.rate_hz)
         if found.residual_db < _CLEAN_DB and abs(found.frequency_hz / frequency_hz - 1) < _FREQUENCY_ERROR:
@@ -77,6 +77,7 @@ class Microphone:
         first, last = (len(samples) - round(before_s * take.rate_hz) for before_s in _STEADY_S)
         if first < 0:
             raise InputError("the audio interface gave too few samples: check that it is still plugged in")
-        frequencies_hz = np.fft.rfftfreq(len(samples), 1 / take.rate_hz)
+        size = 1 << len(samples).bit_length()
+        frequencies_hz = np.fft.rfftfreq(size, 1 / take.rate_hz)
         in_band = (low_hz <= frequencies_hz) & (frequencies_hz <= high_hz)
-        return np.fft.irfft(np.fft.rfft(samples) * in_band, len(samples))[first:last]
+        return np.fft.irfft(np.fft.rfft(samples, size) * in_band)[first:last]

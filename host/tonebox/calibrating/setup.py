@@ -45,7 +45,8 @@ class Setup:
         self.serials = {part: serial.strip() for part, serial in self.serials.items() if serial.strip()}
         if self.date > datetime.date.today():
             raise InputError(f"the calibration's date, {self.date}, lies in the future")
-        if not all(text.isprintable() for text in [self.transducer, self.coupler, *self.serials.values()]):
+        text = "".join([self.transducer, self.coupler, *self.serials.values()])
+        if not text.isprintable() or max(text) > "\uffff":  # MicroPython's JSON would split an emoji in two
             raise InputError("a name or serial number in a calibration is one line of plain text")
         # What the box would refuse is refused now, and not after all the measuring.
         Calibration(

@@ -12,7 +12,9 @@ from tonebox.reports import (
     EAR_COLOURS,
     EAR_MARKERS,
     MUTED,
+    Block,
     Chart,
+    Heading,
     Paragraph,
     Report,
     Table,
@@ -39,10 +41,11 @@ def calibration_sheet(box: Box) -> Report:
     if calibration is None:
         raise InputError(box.calibration_fault or "the box is not calibrated: run `tonebox calibrate`")
     about = {"Box": box.identity["serial"], "Firmware": box.identity["firmware"]} | described(calibration)
-    blocks = [
+    blocks: list[Block] = [
         Chart(response_chart(calibration), "The level that a full-scale sine would reach in the coupler."),
         levels_table(calibration),
-        Paragraph(_verification(box, calibration), note=True),
+        Heading("Verification"),
+        Paragraph(_verification(box, calibration)),
         Paragraph("Calibrated by ______________________________   Signature ______________________________"),
     ]
     return Report("Calibration sheet", blocks, [_SIMULATED] * box.simulated + notices(calibration), about)
@@ -55,7 +58,9 @@ def levels_table(calibration: Calibration) -> Table:
         responses = [calibration.full_scale_at(ear, hz) for ear in ears]
         highest = [calibration.max_level_db_spl(ear, hz) for ear in ears]
         highest_hl = [None if reference_db_spl is None else level - reference_db_spl for level in highest]
-        rows.append([f"{hz:g}", *map(_pair, [responses, [reference_db_spl], highest, highest_hl])])
+        rows.append(
+            [f"{hz:g}", _pair(responses), _pair([reference_db_spl]), _pair(highest), _pair(highest_hl)]
+        )
     columns = ["Hz", "Full scale, dB SPL", "0 dB HL, dB SPL", "Highest, dB SPL", "Highest, dB HL"]
     return Table(columns, rows, "Pairs are right / left. The highest level is that of a pure tone.")
 
@@ -65,7 +70,7 @@ def _pair(levels_db: Iterable[float | None]) -> str | None:
 
 
 def response_chart(calibration: Calibration) -> Figure:
-    figure = new_figure(height_in=2.4)
+    figure = new_figure(height_in=2.7)
     axes = figure.subplots()
     for ear in EARS[::-1]:
         axes.plot(
@@ -79,6 +84,7 @@ def response_chart(calibration: Calibration) -> Figure:
     axes.axhline(calibration.ceiling_db_spl, color=MUTED, linestyle="--", linewidth=1, label="Ceiling")
     frequency_axis(axes, _TICKS_HZ)
     axes.set_ylabel("Level (dB SPL)")
+    axes.locator_params("y", steps=[1, 2, 5, 10])
     axes.margins(y=0.15)
     figure.legend(loc="outside right upper")
     return figure

@@ -9,12 +9,14 @@ import click
 from tonebox.box import Box
 from tonebox.calibrating import Changes, Guide, Step
 from tonebox.cli.output import print_table, printable, say
+from tonebox.ports import BoxError
 from tonebox.reports import Table
 from tonebox_shared.errors import InputError
 
 if TYPE_CHECKING:
     from tonebox_hil.technician import Technician
 
+_RECONNECTIONS = 5  # Stop, pressed while the box waits for a reading, takes it back to its own menu
 _HELP = "Enter alone plays a tone again, b goes back a step, and q quits. Stop on the box silences it."
 
 
@@ -49,6 +51,20 @@ def unlock(box: Box) -> None:
 def follow(guide: Guide, yes: bool, technician: "Technician | None", typed: bool) -> None:
     """Go through every step. On the emulator the technician answers, or with `typed` tells what to type."""
     say(_HELP)
+    for reconnections_left in range(_RECONNECTIONS, -1, -1):
+        try:
+            _converse(guide, yes, technician, typed)
+            break
+        except BoxError as error:
+            if not reconnections_left:
+                raise
+            say(f"! {error}. Connecting again.")
+            guide.box.reconnect()
+    if guide.stored:
+        say(guide.step.text)
+
+
+def _converse(guide: Guide, yes: bool, technician: "Technician | None", typed: bool) -> None:
     while (step := guide.begin()).action != "done":
         if step.action == "unlock":
             unlock(guide.box)

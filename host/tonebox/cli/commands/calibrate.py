@@ -15,7 +15,10 @@ if TYPE_CHECKING:
 
 
 def _frequencies(context: click.Context, option: click.Parameter, text: str | None) -> list[float]:
-    return [click.FLOAT.convert(part, option, context) for part in (text or "").replace(",", " ").split()]
+    try:
+        return [float(part) for part in (text or "").replace(",", " ").split()]
+    except ValueError:
+        raise click.BadParameter("give numbers of Hz, such as 500,1000,2000") from None
 
 
 @click.command("calibrate")
@@ -130,7 +133,7 @@ def _setup(box: Box, options: dict[str, Any], asking: bool) -> tuple[Setup, list
     if transducer is None:
         transducer = box.calibration.transducer if box.calibration else None
         transducer = ask("The earphones' model", transducer) if asking else transducer or "TDH-39"
-    reference, coupler = {}, options["coupler"]
+    reference, coupler = None, options["coupler"]
     if options["reference"]:
         reference, coupler = read_reference_levels(options["reference"], transducer, coupler)
     chosen = {

@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 import sys
+import time
 from typing import TYPE_CHECKING
 
 import click
@@ -28,8 +29,9 @@ def command(options: tuple[str, ...], socket_number: int | None) -> None:
     It prints the port to give them, then shows the box's display. The options are those of an emulator://
     URL, such as `listener=none`, `flashed=0`, or `flash=DIR` to keep the box's files.
     """
+    import signal
     import threading
-    import time
+    from contextlib import suppress
     from urllib.parse import urlencode
 
     from tonebox.cli.output import print_text, say
@@ -39,20 +41,27 @@ def command(options: tuple[str, ...], socket_number: int | None) -> None:
     pairs = [option.partition("=")[::2] for option in options]
     if not all(value for _, value in pairs):
         raise click.UsageError("write each option as NAME=VALUE, such as listener=none")
-    with emulator_for(f"emulator://?{urlencode(pairs)}") as emulator:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt), emulator_for(f"emulator://?{urlencode(pairs)}") as emulator:
         on_socket = socket_number is not None or sys.platform == "win32"
         with serving(emulator, SocketPort(socket_number or 0) if on_socket else PtyPort()) as name:
             print_text(name)
             say(f"Use it with --port {name}\n{_HELP}")
             threading.Thread(target=_press_typed_keys, args=[emulator], daemon=True).start()
-            shown = last = [""] * 8
-            while True:
-                time.sleep(0.1)
-                rows = emulator.display
-                if rows == last != shown:  # it has settled
-                    shown, edge = rows, f"+{'-' * 16}+"
-                    say("\n".join([edge, *(f"|{row:<16}|" for row in rows), edge]))
-                last = rows
+            _mirror_display(emulator)
+
+
+def _mirror_display(emulator: Emulator) -> None:
+    from tonebox.cli.output import say
+
+    shown = last = [""] * 8
+    while True:
+        time.sleep(0.1)
+        rows = emulator.display
+        if rows == last != shown:  # it has settled
+            shown, edge = rows, f"+{'-' * 16}+"
+            say("\n".join([edge, *(f"|{row:<16}|" for row in rows), edge]))
+        last = rows
 
 
 def _press_typed_keys(emulator: Emulator) -> None:
