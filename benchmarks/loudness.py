@@ -3,14 +3,11 @@
 Run it with:  python benchmarks/loudness.py
 """
 
-import subprocess
-import sys
 import tempfile
-import time
-import timeit
 from pathlib import Path
 
 import numpy as np
+from timing import command_cpu_s, cpu_s, show
 
 from tonebox import loudness
 from tonebox.files import write_csv
@@ -22,10 +19,6 @@ from tonebox_hil.loudness_models import MODELS, LoudnessModel, varied_models
 from tonebox_shared.mcpf import at_or_below
 
 RNG = np.random.default_rng(0)
-TIMED_COMMAND = (
-    "import sys, time; from tonebox.cli.main import main; code = main(sys.argv[1:]);"
-    "print(time.process_time(), file=sys.stderr); sys.exit(code)"
-)
 
 
 def rated(model: LoudnessModel | None, procedure: str, **settings: object) -> list[loudness.Trial]:
@@ -53,23 +46,14 @@ def plain_search(catalog: Catalog, trials: list[loudness.Trial]) -> int:
 def time_search(name: str, trials: list[loudness.Trial]) -> None:
     catalog = Catalog(**shipped().catalog.fields())
 
-    def median_ms(work: object, repeat: int = 15) -> float:
-        return 1e3 * float(np.median(timeit.repeat(work, timer=time.process_time, number=1, repeat=repeat)))
-
-    first_ms = median_ms(lambda: catalog.search(trials), repeat=1)
-    search_ms = median_ms(lambda: catalog.search(trials))
-    fit_ms = median_ms(lambda: loudness.fit(trials, "catalog", catalog=catalog))
-    plain_ms = median_ms(lambda: plain_search(catalog, trials))
-    print(
-        f"{name:42} search {search_ms:.1f} ms (first {first_ms:.0f}), whole fit {fit_ms:.1f} ms, "
-        f"plain numpy {plain_ms:.0f} ms"
-    )
+    show(f"{name}: first search, which fills the table", cpu_s(lambda: catalog.search(trials), repeats=1))
+    show("  search", cpu_s(lambda: catalog.search(trials)))
+    show("  whole fit, with its goodness", cpu_s(lambda: loudness.fit(trials, "catalog", catalog=catalog)))
+    show("  plain numpy search", cpu_s(lambda: plain_search(catalog, trials)))
 
 
 def time_command(name: str, *arguments: object) -> None:
-    command = [sys.executable, "-c", TIMED_COMMAND, *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, text=True, check=True)
-    print(f"{name:42} {float(done.stderr.split()[-1]):.2f} s")
+    show(name, command_cpu_s(*arguments, repeats=1))
 
 
 def time_commands(folder: Path) -> None:
@@ -113,7 +97,7 @@ if __name__ == "__main__":
         scattered = [
             loudness.Trial(1000, x, normal.rate("right", 1000, x, RNG)) for x in RNG.uniform(0, 105, count)
         ]
-        time_search(f"{count} trials, each at a level of its own", scattered)
+        time_search(f"{count} trials at unlike levels", scattered)
     for name, people in [
         *((name, varied_models(100, 3, [name])) for name in MODELS),
         ("random", [None] * 100),
@@ -121,6 +105,6 @@ if __name__ == "__main__":
         flagged = [
             any("Poor fit" in w for w in loudness.fit(rated(p, "iso"), "catalog").warnings) for p in people
         ]
-        print(f"{'poor fit after an ISO test, ' + name:42} {np.mean(flagged):.0%}")
+        print(f"{'poor fit after an ISO test, ' + name:68}{np.mean(flagged):10.0%}")
     with tempfile.TemporaryDirectory() as scratch:
         time_commands(Path(scratch))

@@ -91,6 +91,8 @@ def show_result(record: Record, report_path: Path | None, as_json: bool) -> None
                 print_text("\n".join(f"{label}: {value}" for label, value in block.pairs()))
             elif isinstance(block, Table):
                 print_table(block.columns, block.cells())
+                if block.caption:
+                    print_text(block.caption)
                 break
         print_text(f"Report: {report_path}" if report_path else f"For the report: tonebox report {record.id}")
 

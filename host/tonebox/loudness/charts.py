@@ -37,7 +37,7 @@ def growth_chart(growths: Sequence[Growth], normal: NormalRange, name_ears: bool
     rows = max(1, math.ceil(len(frequencies_hz) / _PANELS_IN_A_ROW))
     columns = max(1, math.ceil(len(frequencies_hz) / rows))
     is_large = columns <= 2
-    figure = new_figure(height_in=3.9 if is_large else 0.8 + 1.45 * rows)
+    figure = new_figure(height_in=3.6 if is_large else 0.8 + 1.45 * rows)
     panels = [figure.add_subplot(rows, columns, n + 1) for n in range(max(1, len(frequencies_hz)))]
     for n, axes in enumerate(panels):
         labelled = {cu: label for cu, label in LABELS.items() if is_large or cu % 25 == 0}
@@ -167,7 +167,7 @@ def range_chart(by_ear: Sequence[Sequence[Growth]], normal: NormalRange, name_ea
 
 def mcpf_chart(fit: Fit, growths: Sequence[Growth], name_ears: bool) -> Figure:
     """The chance of each rating over level, stacked, so that the edges are the boundary curves."""
-    figure = new_figure(height_in=2.7)
+    figure = new_figure(height_in=2.3)
     panels = figure.subplots(1, len(growths), sharey=True, squeeze=False)[0]
     levels = np.arange(_LEVEL_LIMITS_DB_SPL[0], _LEVEL_LIMITS_DB_SPL[1] + 1.0)
     for axes, growth in zip(panels, growths, strict=True):

@@ -86,7 +86,7 @@ class Norms:
             return cls(Catalog(**fields["catalog"]), population, normal)
         except InputError:
             raise
-        except (KeyError, TypeError, ValueError) as error:
+        except (KeyError, TypeError, ValueError, OverflowError) as error:
             raise InputError("the catalog is damaged: make it again with `tonebox catalog build`") from error
 
     def fields(self) -> dict[str, Any]:

@@ -55,8 +55,6 @@ def loudness_report(
         )
     if len(every) > 1:
         blocks.append(Table(*table(fit, name_ears), wording.TABLE_NOTE))
-    else:
-        blocks.append(Paragraph(wording.TABLE_NOTE, note=True))
     if not brief:
         blocks += [Heading("In detail"), *_details(fit, by_ear, normal, name_ears)]
         method = f"From {len(fit.trials)} ratings on the scale of ISO 16832, by {_METHODS[fit.method]}."

@@ -140,5 +140,5 @@ def _chart(outcomes: Sequence[Outcome]) -> Figure:
             tones, rmse_db, [o.standard_error_db for o in line], color=colour, marker="o", label=name
         )
     axes.set(xlabel="Tones", ylabel="Error of the boundaries (dB rms)", xlim=(0, None), ylim=(0, None))
-    axes.legend()
+    figure.legend(loc="outside lower center", ncols=len(lines))
     return figure

@@ -64,7 +64,9 @@ def headlines(growths: Sequence[Growth]) -> dict[str, str]:
 def _figure(value_db: float, unit: str, measured: bool) -> str:
     if math.isnan(value_db):
         return "–"
-    return f"{round(value_db)}{unit}" if measured else f"({round(value_db)}{unit})"
+    if measured:
+        return f"{round(value_db)}{unit}"
+    return f"{round(value_db)}{unit}, extrapolated" if unit else f"({round(value_db)})"
 
 
 def findings(growths: Sequence[Growth], normal: NormalRange) -> str:
