@@ -29,7 +29,6 @@ from tonebox_shared.protocol import CALIBRATION_FILE, seal, to_json
 Tap = Callable[[int, np.ndarray], None]  # gets the time in us of the first frame, and the frames
 
 _SLICE_US = 50_000
-_LONGEST_BOUNCE_US = 3_000
 BY_NAME: "weakref.WeakValueDictionary[str, Emulator]" = weakref.WeakValueDictionary()
 
 
@@ -108,11 +107,11 @@ class Emulator:
         """The eight rows of text."""
         return self._screen.rows()
 
-    def press(self, key: int, after_ms: float = 0, hold_ms: float = 80) -> None:
+    def press(self, key: int, after_ms: float = 0, hold_ms: float = 80, bounce_ms: int = 3) -> None:
         """Close a key of `tonebox_shared.keypad` and open it again, each time with bounce."""
         with self._lock:
             for edge_ms, closed in ((after_ms, True), (after_ms + hold_ms, False)):
-                bounces = self._rng.sample(range(1, _LONGEST_BOUNCE_US), 2 * self._rng.randint(1, 3))
+                bounces = self._rng.sample(range(1, bounce_ms * 1000), 2 * self._rng.randint(1, 3))
                 for count, offset_us in enumerate([0, *sorted(bounces)]):
                     time_us = self.now_us + round(edge_ms * 1000) + offset_us
                     self._contacts.append((time_us, pins.KEYS[key], closed == (count % 2 == 0)))
