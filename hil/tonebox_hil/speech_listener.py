@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tonebox.records import Record
+from tonebox.runner import Run
 from tonebox.speech.likelihood import logistic
 from tonebox.speech.material import Material
 from tonebox.speech.procedure import Item
@@ -19,6 +21,7 @@ _SHORTEST_SOUND_MS = 800
 _LOGITS_PER_DB = 0.6  # 15 % a dB at the SRT
 _CONTEXT_SD_DB = 1.5  # the words of a sentence stand or fall together
 _KEY_GAP_MS = 250
+_REPEATING_MS = 500
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,16 @@ class SpeechListener:
             if burst.length_ms > _SHORTEST_SOUND_MS and not other_ear:
                 self._last_start_us = burst.start_us
                 self._answer(burst.pressure_pa()[:: RATE_HZ // _RATE_HZ])
+
+    def sit(self, run: Run) -> Record:
+        """Take a whole test, with an operator who scores each sentence faultlessly."""
+        run.resume()
+        while run.state == "running":
+            if run.needs_operator():
+                self._emulator.advance(_REPEATING_MS)
+                run.answer(str(self.heard[-1].num_correct))
+            run.step()
+        return run.record()
 
     def _answer(self, pressure_pa: np.ndarray) -> None:
         found = sorted(self._recognise(pressure_pa), key=lambda match: match[0])

@@ -13,6 +13,7 @@ from tonebox.speech.likelihood import logistic
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+    from matplotlib.lines import Line2D
 
     from tonebox.speech.curves import Condition
     from tonebox.speech.scores import Scores
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
 
 _SNR_LABEL, _SCORE_LABEL = "SNR (dB)", "Correct (%)"
 _PERCENT_TICKS = (0, 25, 50, 75, 100)
+_COLOURS = (INK, *PALETTE[:-1])  # the reference condition stands out
+_LONGEST_LABEL = 40
 _DASHES = ("-", "--", ":", "-.")
 
 
@@ -29,7 +32,7 @@ def track_chart(scores: Scores | None, tracks: list[TrackResult]) -> Figure:
         (scores.snr_db, scores.num_correct, scores.num_items) if scores else np.ones((3, 0))
     )
     rows = [track.rows for track in tracks]
-    figure = new_figure(7.2, 3.3)
+    figure = _figure(3.3)
     course, means = figure.subplots(1, 2)
     for track in rows:
         trials = np.arange(1, len(track) + 1)
@@ -68,7 +71,7 @@ def track_chart(scores: Scores | None, tracks: list[TrackResult]) -> Figure:
 
 def shares_chart(edges: np.ndarray, observed: np.ndarray, fitted: np.ndarray | None = None) -> Figure:
     """Shares of sentences: with nothing right, within each pair of `edges`, and with everything right."""
-    figure = new_figure(7.2, 2.5)
+    figure = _figure(2.5)
     axes = figure.subplots()
     middles = np.array([-7, *(50 * (edges[1:] + edges[:-1])), 107])
     widths = [6, *(92 * np.diff(edges)), 6]
@@ -83,45 +86,58 @@ def shares_chart(edges: np.ndarray, observed: np.ndarray, fitted: np.ndarray | N
     return figure
 
 
-def curves_chart(panels: dict[str, dict[str, Condition]], labels: list[str], bands: bool = True) -> Figure:
-    """Panels by title, each with curves by label. A curve takes its colour from its place in `labels`."""
+def curves_chart(panels: dict[str, dict[str, Condition]], labels: list[str], show: str) -> Figure:
+    """Panels by title, each with curves by label. A curve takes its colour from its place in `labels`.
+
+    show: "srts" or "bands" with the mean score, or "extremes" for the shares of nothing and everything right.
+    """
     columns = len(panels) if len(panels) <= 3 else 2 if len(panels) == 4 else 3
     lines = math.ceil(len(panels) / columns)
-    figure = new_figure(7.2, 3.4 if len(panels) == 1 else 0.9 + 1.9 * lines)
+    shown = list(dict.fromkeys(label for curves in panels.values() for label in curves))
+    legend_columns = max(1, 90 // (min(_LONGEST_LABEL, max(map(len, shown))) + 9))
+    above_in = 0.15 + 0.2 * math.ceil(len(shown) / legend_columns) + 0.22 * any(panels)
+    figure = _figure(above_in + (3 if len(panels) == 1 else 0.2 + 2 * lines), above_in)
     handles = {}
     tested_db = [end for curves in panels.values() for c in curves.values() for end in c.tested_snr_db]
     for index, (title, curves) in enumerate(panels.items()):
         axes = figure.add_subplot(lines, columns, index + 1)
         for label, condition in curves.items():
-            handles[label] = _draw_curve(axes, condition, labels.index(label), bands)
-        axes.axhline(50, color=MUTED, linewidth=0.7)
-        axes.set(xlim=(min(tested_db) - 1, max(tested_db) + 1), ylim=(0, 100), yticks=_PERCENT_TICKS)
-        axes.locator_params("x", nbins=10 if len(panels) == 1 else 5, steps=[1, 2, 5, 10])
-        axes.set_title(_short(title, 100 // columns))
+            handles[label] = _draw_curve(axes, condition, labels.index(label), show)
+        axes.set_xlim(min(tested_db) - 1, max(tested_db) + 1)
+        axes.set_ylim(0, 100)
+        axes.set_yticks(_PERCENT_TICKS if len(panels) == 1 else _PERCENT_TICKS[::2])
+        axes.locator_params("x", nbins=10 if len(panels) == 1 else 6, steps=[1, 2, 5, 10])
+        axes.set_title(_short(title, 90 // columns), y=1)
         if index + columns >= len(panels):
             axes.set_xlabel(_SNR_LABEL)
         if index % columns == 0:
-            axes.set_ylabel(_SCORE_LABEL)
-    longest = min(40, max(map(len, handles)))
-    texts = [" " + _short(label, 40) for label in handles]  # matplotlib hides a label that starts with _
-    figure.legend(
-        list(handles.values()), texts, loc="outside upper center", ncols=max(1, 90 // (longest + 9))
-    )
+            axes.set_ylabel("Sentences (%)" if show == "extremes" else _SCORE_LABEL)
+    texts = [" " + _short(label, _LONGEST_LABEL) for label in handles]  # matplotlib hides a leading _
+    figure.legend(list(handles.values()), texts, loc="upper center", ncols=legend_columns)
     return figure
 
 
-def _draw_curve(axes: Axes, condition: Condition, style: int, band: bool) -> object:
+def _draw_curve(axes: Axes, condition: Condition, style: int, show: str) -> Line2D:
     """Bold where SNRs were tested, and faint beyond."""
-    curve, colour = condition.curve, PALETTE[style % len(PALETTE)]
-    dashes = _DASHES[style // len(PALETTE) % len(_DASHES)]
+    curve, colour = condition.curve, _COLOURS[style % len(_COLOURS)]
+    dashes = _DASHES[style // len(_COLOURS) % len(_DASHES)]
     snr_db, (mean, low, high) = np.array(curve.snr), 100 * np.array([curve.mean, curve.low, curve.high])
     tested = (snr_db >= condition.tested_snr_db[0]) & (snr_db <= condition.tested_snr_db[1])
-    if band:
-        axes.fill_between(snr_db, low, high, color=colour, alpha=0.18, linewidth=0)
-    elif math.isfinite(condition.srt_db):
+    if show == "bands":
+        axes.fill_between(snr_db, low, high, color=colour, alpha=0.16, linewidth=0)
+    elif show == "srts":
         axes.plot([condition.srt_db] * 2, [0, 50], color=colour, linewidth=0.6)
-    axes.plot(snr_db, mean, color=colour, linewidth=0.6, alpha=0.6)
-    return axes.plot(snr_db[tested], mean[tested], color=colour, linestyle=dashes, linewidth=1.6)[0]
+    percent = 100 * np.transpose([curve.p0, curve.p1]) if show == "extremes" else mean
+    axes.plot(snr_db, percent, color=colour, linewidth=0.6, alpha=0.6)
+    return axes.plot(snr_db[tested], percent[tested], color=colour, linestyle=dashes, linewidth=1.6)[0]
+
+
+def _figure(height_in: float, above_in: float = 0.1) -> Figure:
+    """With set margins: fitting them to the text would double the time that a report takes."""
+    figure = new_figure(7.2, height_in)
+    figure.set_layout_engine(None)
+    figure.subplots_adjust(0.085, 0.5 / height_in, 0.985, 1 - above_in / height_in, 0.22, 0.5)
+    return figure
 
 
 def _short(text: str, longest: int) -> str:

@@ -11,7 +11,8 @@ from tonebox.speech.regression import Regression
 
 _STEP_DB = 0.5
 _CURVE_MARGIN_DB = 4  # beyond the SNRs that were tested
-_SEARCH_MARGIN_DB = 20
+_SEARCH_MARGIN_DB, _SEARCH_STEP_DB = 20, 1
+_MOST_STEPS = 60
 
 
 @dataclass(frozen=True)
@@ -73,14 +74,22 @@ class Curves:
 
     def _srts_db(self, coefficients: np.ndarray) -> np.ndarray:
         """Where each curve rises through 50 %, nearest to the SNRs that were tested."""
-        grid_db = self._grid_db(_SEARCH_MARGIN_DB, 2)
-        above = self._log_odds(coefficients, grid_db) > 0
+        grid_db = self._grid_db(_SEARCH_MARGIN_DB, _SEARCH_STEP_DB)
+        log_odds = self._log_odds(coefficients, grid_db)
+        above = log_odds > 0
         rises = above[..., 1:] & ~above[..., :-1]
         nearest = np.where(rises, abs(grid_db[1:] - self._snr_db.mean()), np.inf).argmin(axis=-1)
-        srts_db = grid_db[nearest][..., None] + 1
-        for step_db in 0.5 ** np.arange(1, 44):
-            srts_db -= step_db * np.sign(self._log_odds(coefficients, srts_db))
-        return np.where(rises.any(axis=-1), srts_db[..., 0], np.nan)
+        low_db = grid_db[nearest][..., None]
+        low, high = (np.take_along_axis(log_odds, nearest[..., None] + side, -1) for side in (0, 1))
+        # The log odds are all but straight, so the chord's slope serves for every step.
+        slope, srts_db, miss = np.maximum(high - low, 1e-9) / _SEARCH_STEP_DB, low_db, low
+        found = rises.any(axis=-1)
+        for _ in range(_MOST_STEPS):
+            srts_db = np.clip(srts_db - miss / slope, low_db, low_db + _SEARCH_STEP_DB)
+            miss = self._log_odds(coefficients, srts_db)
+            if abs(miss[found]).max(initial=0) < 1e-12:
+                break
+        return np.where(found & (abs(miss[..., 0]) < 1e-6), srts_db[..., 0], np.nan)
 
     def _srts_and_slopes(self, coefficients: np.ndarray) -> np.ndarray:
         srts_db = self._srts_db(coefficients)
@@ -104,8 +113,10 @@ class Curves:
                 self.warnings.append(f"{name} has no SRT: its scores do not rise through 50 % with SNR.")
             elif extrapolated:
                 self.warnings.append(f"The SRT of {name} is extrapolated beyond the SNRs that were tested.")
-            if np.isnan(band[1, index]).all():
-                self.warnings.append(f"{name} has no band: its scores are all alike, or one subject's alone.")
+            if np.isnan(band[1, index]).any() or (np.isfinite(srt_db) and np.isnan(srt_ends[0])):
+                self.warnings.append(
+                    f"Intervals are missing for {name}: its scores are all alike, or rest on one subject."
+                )
             curve = Curve(*np.array([grid_db, *band[:, index], zero[index], one[index]]).tolist())
             count = int(rows.sum())
             conditions[name] = Condition(levels, count, tested, srt_db, srt_ends, slope, slope_ends, curve)

@@ -12,8 +12,7 @@ from tonebox_shared.errors import InputError
 Term = tuple[str, ...]  # the columns that are multiplied
 
 MOST_COEFFICIENTS = 100
-_MOST_NAMES = 24  # in the text of a formula; n names can expand to 2^n terms
-_MOST_PRODUCTS = 7
+_LONGEST_TEXT, _MOST_NAMES = 500, 9
 _SUBJECT_EFFECTS = "random(subject)"
 _NUMERIC = re.compile(r"numeric\((\w+)\)")
 
@@ -28,8 +27,15 @@ class Formula:
     @classmethod
     def parse(cls, text: str, scores: Scores, subject_effects: bool) -> "Formula":
         """From R's notation, such as "snr + gender * algorithm". "1" is a constant."""
-        if len(re.findall(r"\w+", text)) > _MOST_NAMES or text.count("*") > _MOST_PRODUCTS:
-            raise InputError(f"a formula may hold {_MOST_NAMES} names and {_MOST_PRODUCTS} of `*`")
+        # Expanding a formula takes time that is exponential in the number of its names.
+        if (
+            len(text) > _LONGEST_TEXT
+            or len(set(re.findall(r"\w+", text)) - {"random", "subject", "numeric"}) > _MOST_NAMES
+            or re.search(r"\*\* *(?![23]\b)\S", text)
+        ):
+            raise InputError(
+                f"a formula may hold {_LONGEST_TEXT} characters, {_MOST_NAMES} names, and powers of 2 or 3"
+            )
         try:
             parsed = patsy.ModelDesc.from_formula(text.lower())
         except patsy.PatsyError as error:
@@ -39,6 +45,8 @@ class Formula:
                 f"give only the terms, and keep the intercept: {text!r} could be 'snr + condition'"
             )
         terms = [tuple(factor.code for factor in term.factors) for term in parsed.rhs_termlist]
+        if len(terms) > MOST_COEFFICIENTS:
+            raise InputError(f"{text!r} expands to {len(terms)} terms: the limit is {MOST_COEFFICIENTS}")
         fixed = tuple(term for term in terms if term not in ((), (_SUBJECT_EFFECTS,)))
         for name in {name for term in fixed for name in term}:
             column = numeric_column(name) or name
@@ -80,7 +88,7 @@ class Coding:
 
     @classmethod
     def of(cls, formula: Formula, conditions: dict[str, list[str]], count: int) -> "Coding":
-        """`conditions` gives each factor's level in each of `count` conditions; the first is the reference."""
+        """`conditions` has each factor's level in `count` conditions; the first is the reference."""
         lookups, data = {}, {}
         for name in formula.names:
             levels = tuple(dict.fromkeys(conditions[name])) if name in conditions else None

@@ -58,7 +58,7 @@ class SpeechKind(Kind):
 
     def prompt(self, stimulus: Sentence) -> str:
         if stimulus.scoring == "digits":
-            return "No digits came from the box. Type those that the listener says, or `again`."
+            return "The listener types the digits on the box, then Enter; or type here what they say."
         return f"“{stimulus.text}”  How many {stimulus.scoring} were right, 0 to {stimulus.num_items}?"
 
     def parse(self, text: str) -> int | str | Cue:
@@ -125,7 +125,8 @@ class SpeechKind(Kind):
         about = {
             "Material": f"{Path(settings['material']).name} {', '.join(settings['lists'])}".strip(),
             "Noise": Path(settings["noise"]).name if settings["noise"] else "shaped to the speech",
-            "Speech": f"{settings['level_db_spl']:g} dB SPL, {settings['ear']} ear{'s' * (settings['ear'] == 'both')}",
+            "Speech": f"{settings['level_db_spl']:g} dB SPL",
+            "Ear": settings["ear"],
             "Rule": f"{settings['rule']}, scored in {settings['scoring']}",
         }
         if settings["condition"]:

@@ -11,6 +11,7 @@ import numpy as np
 import scipy
 
 PARAMETERS = ("mu", "sigma", "nu", "tau")
+_SMALLEST_SIGMA = 0.01
 
 
 class Sums(NamedTuple):
@@ -41,6 +42,7 @@ class Local(NamedTuple):
     value: float
     gradient: tuple[np.ndarray, np.ndarray]
     information: tuple[np.ndarray, np.ndarray, np.ndarray]  # first, cross, second
+    collapsed: bool = False  # the distribution is shrinking to a point, so there is no maximum
 
 
 Likelihood = Callable[[np.ndarray, Sums], Local]
@@ -66,8 +68,8 @@ def outcome_shares(log_nu: np.ndarray, log_tau: np.ndarray) -> tuple[np.ndarray,
 
 def mean_log_odds(predictors: np.ndarray) -> np.ndarray:
     """The logit of the mean score, (mu + tau) / (1 + nu + tau). The first axis runs over PARAMETERS."""
-    mu, _, log_nu, log_tau = predictors
-    return np.logaddexp(log_tau, -np.logaddexp(0, -mu)) - np.logaddexp(log_nu, -np.logaddexp(0, mu))
+    odds, nu, tau = np.exp(np.clip(predictors[[0, 2, 3]], -200, 200))
+    return np.log((odds + tau * (1 + odds)) / (1 + nu * (1 + odds)))
 
 
 def draw_scores(predictors: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -111,6 +113,7 @@ def beta(predictors: np.ndarray, sums: Sums) -> Local:
             mu_gain * sigma_gain * (mu * bend_a - (1 - mu) * bend_b),
             sigma_gain**2 * (mu**2 * bend_a + (1 - mu) ** 2 * bend_b - bend_sum),
         ),
+        bool(count @ (sigma < _SMALLEST_SIGMA)),
     )
 
 

@@ -15,7 +15,7 @@ from tonebox_shared.clips import CHUNK_SAMPLES, REFERENCE_HZ, ClipLevels
 from tonebox_shared.errors import InputError
 from tonebox_shared.presentation import EARS, Presentation
 
-LEAD_S, TAIL_S = 0.5, 0.25  # of noise alone
+LEAD_S, TAIL_S = 0.4, 0.1  # of noise alone
 DIGIT_GAP_S = 0.15
 _RAMP_MS = 50
 _LONGEST_NOISE_S = 120  # the rest of a file is not used

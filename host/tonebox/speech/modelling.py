@@ -99,6 +99,9 @@ def model(
     }
     if subjects == 1:
         formulas = {name: replace(formula, subject_effects=False) for name, formula in formulas.items()}
+    if formulas["tau"].subject_effects and not (scores.proportions % 1).any():
+        # Right or wrong scores show only tau over nu, so one effect for each subject is all there is.
+        formulas |= {name: replace(formulas[name], subject_effects=False) for name in ("mu", "sigma", "nu")}
     selection: list[dict[str, Any]] = []
     if select:
         formulas, selection = select_terms(Cells(scores, formulas), formulas, penalty)

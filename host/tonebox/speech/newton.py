@@ -63,17 +63,18 @@ class _Quadratic:
         gradient += effects[subjects].ravel() @ cross - self.pull[subjects].ravel() @ carried
         return information - cross.T @ carried, gradient
 
-    def variance_step(self, residuals: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """For each predictor: a scoring step for its variance, that step's information, and its edf."""
-        direct = np.diagonal(self.own - self.own @ self.spread @ self.own, axis1=1, axis2=2).T
-        shared = (self.cross - self.own @ self.carried).transpose(1, 0, 2)
+    def about_variances(self, residuals: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The gradient and information of the two variances, and the effective df of their effects."""
+        # The precision of the effects' residuals is block diagonal, less a matrix of low rank.
+        blocks = self.own - self.own @ self.spread @ self.own
+        shared = self.cross - self.own @ self.carried
         scaled = shared @ self.covariance
-        taken = (scaled * shared).sum(axis=2)
-        product = shared.transpose(0, 2, 1) @ scaled
-        trace = (direct - taken).sum(axis=1)
-        square = (direct * (direct - 2 * taken)).sum(axis=1) + np.einsum("kij,kji->k", product, product)
-        square = np.maximum(square, 1e-6)
-        return ((residuals**2).sum(axis=0) - trace) / square, square / 2, trace * self.variances
+        taken = scaled @ shared.transpose(0, 2, 1)
+        products = shared.transpose(1, 2, 0) @ scaled.transpose(1, 0, 2)
+        trace = np.einsum("skk->k", blocks - taken)
+        squares = (blocks * (blocks - 2 * taken)).sum(axis=0) + np.einsum("aij,bji->ab", products, products)
+        information = squares / 2 * (1 + 1e-3 * np.eye(2)) + 1e-6 * np.eye(2)
+        return ((residuals**2).sum(axis=0) - trace) / 2, information, trace * self.variances
 
 
 @dataclass(frozen=True)
@@ -112,7 +113,7 @@ def maximise(half: Half, sums: Sums, start: np.ndarray | None = None, tolerance:
     effects = np.zeros((len(half.first_cells), 2))
     free = np.array(half.subject_effects)
     variances = free * (0.1 if start is None else _SMALLEST_VARIANCE)
-    damping, last_change = np.ones(2), np.zeros(2)
+    damping, last_change = 1.0, np.zeros(2)
     local = half.likelihood(half.predictors(coefficients, effects), sums)
 
     def penalised(local: Local, coefficients: np.ndarray, effects: np.ndarray) -> float:
@@ -126,10 +127,14 @@ def maximise(half: Half, sums: Sums, start: np.ndarray | None = None, tolerance:
         pull = quadratic.pull - quadratic.cross @ step
         new_effects = _times(quadratic.spread, pull)
         move = new_effects - effects
-        wanted, weight, effect_df = quadratic.variance_step(pull - _times(quadratic.own, new_effects))
-        change = free * (np.clip(variances + wanted, _SMALLEST_VARIANCE, LARGEST_VARIANCE) - variances)
+        slope, weight, effect_df = quadratic.about_variances(pull - _times(quadratic.own, new_effects))
+        room = free * (np.array([[_SMALLEST_VARIANCE], [LARGEST_VARIANCE]]) - variances)
+        change = _bounded_step(slope, weight, *room)
         distance = abs(step @ gradient) + (move * _times(quadratic.own, move)).sum()
-        converged = bool(distance + change**2 @ weight < tolerance)
+        converged = bool(distance + change @ weight @ change < tolerance)
+        if local.collapsed:
+            converged = False
+            break
         if converged:
             coefficients = coefficients + step
             break
@@ -143,9 +148,24 @@ def maximise(half: Half, sums: Sums, start: np.ndarray | None = None, tolerance:
             break
         coefficients, effects = reached
         # With few subjects of unequal weight, full steps can swing between two variances for ever.
-        damping[(change * last_change < 0) & (abs(change) > 0.7 * abs(last_change)) & (distance < 1)] /= 2
+        swing = -(change @ weight @ last_change) > 0.6 * (last_change @ weight @ last_change) > 0
+        damping = damping / 2 if swing else min(1.0, 1.2 * damping)
         variances, last_change = variances + damping * change, change
     return Estimate(coefficients, effects, variances, effect_df, converged, quadratic)
+
+
+def _bounded_step(
+    gradient: np.ndarray, information: np.ndarray, low: np.ndarray, high: np.ndarray
+) -> np.ndarray:
+    """The top of a quadratic in two variables, within bounds."""
+    step = np.linalg.solve(information, gradient)
+    held = np.minimum(np.maximum(step, low), high)
+    if (held == step).all():
+        return step
+    # One of the two lies on its bound, and the other is then at its own best.
+    own_best = np.clip((gradient - information[0, 1] * held[::-1]) / information.diagonal(), low, high)
+    options = np.where(np.eye(2), held, own_best)
+    return options[np.argmax(options @ gradient - (options @ information * options).sum(axis=1) / 2)]
 
 
 def _times(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:

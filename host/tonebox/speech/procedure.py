@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from random import Random
 from typing import Any
 
+import numpy as np
+
 from tonebox_shared.checks import number, one_of, whole
 from tonebox_shared.errors import InputError
 
@@ -105,6 +107,7 @@ class Procedure:
         sentence = self.ask()
         if sentence is None:
             raise InputError("the test is over")
+        answer = int(answer) if isinstance(answer, np.integer) else answer
         if sentence.scoring == "digits" and not isinstance(answer, str):
             raise InputError("give the digits that the listener heard")
         if sentence.scoring != "digits" and isinstance(answer, str):

@@ -15,7 +15,6 @@ HALVES = {("mu", "sigma"): beta, ("nu", "tau"): multinomial}
 MOST_CONDITIONS = 64
 UNBOUNDED_SE = 100.0  # on the scale of a link
 _UNBOUNDED_DRIFT = 0.005
-_LOWEST_SIGMA_LOGIT = -6
 _OUTCOMES = ("nothing right", "everything right", "a partial score")
 
 
@@ -58,8 +57,8 @@ class Cells:
             pivots = np.diag(np.linalg.cholesky(gram / scale / scale[:, None] + 1e-12 * np.eye(len(gram))))
             if pivots.min() < 1e-4:
                 raise InputError(
-                    f"{coding.names[int(np.argmax(pivots < 1e-4))]} cannot be told apart from the other terms "
-                    f"of {formula}: they vary together in these scores, so leave one out"
+                    f"{coding.names[int(np.argmax(pivots < 1e-4))]} cannot be told apart from the other "
+                    f"terms of {formula}: they vary together in these scores, so leave one out"
                 )
             self._coded[formula.terms] = coding, design
         return self._coded[formula.terms]
@@ -84,13 +83,11 @@ class Cells:
             self.first_of_subject,
         )
         estimate = maximise(half, self.sums)
-        if "sigma" in pair:
-            sigma_logits = half.predictors(estimate.coefficients, estimate.effects)[1]
-            if (sigma_logits[self.sums.partial > 0] < _LOWEST_SIGMA_LOGIT).any():
-                raise InputError(
-                    "sigma falls to zero, because the partial scores are too few or all alike (as with "
-                    "two items to a sentence): add scores, or use fewer terms for mu and sigma"
-                )
+        if estimate.quadratic.local.collapsed:
+            raise InputError(
+                "sigma falls to zero, because the partial scores are too few or all alike (as with two "
+                "items to a sentence): add scores, or use fewer terms for mu and sigma"
+            )
         if not estimate.converged:
             raise InputError(f"the fit of {' and '.join(pair)} did not converge: use fewer terms for them")
         return estimate
@@ -149,12 +146,15 @@ class Regression:
         ]
         if not warnings and self.unbounded(np.eye(len(self.coefficients))).any():
             warnings.append("Separation: the coefficients that are left blank have no finite estimate.")
-        for name, sd in self.subject_sd.items():
-            if sd**2 > 0.99 * LARGEST_VARIANCE:
-                raise InputError(
-                    f"separation between subjects: their effects on {name} grow without bound, as when some "
-                    "get everything right and others nothing. Test each subject near their own SRT"
-                )
+        met = np.add.reduceat(np.array(sums[:3]), self.cells.first_of_subject, axis=1) > 0
+        split = (
+            met.any(axis=1).sum() > 1 and met.sum(axis=0).max() == 1 and self.formulas["tau"].subject_effects
+        )
+        if split or max(self.subject_sd.values()) ** 2 > 0.99 * LARGEST_VARIANCE:
+            raise InputError(
+                "separation between subjects: their effects grow without bound, as when some get everything "
+                "right and others nothing. Test each subject near their own SRT"
+            )
         return warnings
 
     def predictors(self, coefficients: np.ndarray, snr_db: np.ndarray) -> np.ndarray:
@@ -179,7 +179,7 @@ def select_terms(
         return estimate.deviance + penalty * estimate.df
 
     best = {pair: gaic(pair, formulas) for pair in HALVES}
-    steps = [{"parameter": None, "dropped": None, "gaic": sum(best.values())}]
+    steps: list[dict] = [{"parameter": None, "dropped": None, "gaic": sum(best.values())}]
     for pair in HALVES:
         while options := [(name, term) for name in pair for term in formulas[name].droppable()]:
             candidates = [formulas | {name: formulas[name].without(term)} for name, term in options]

@@ -81,8 +81,8 @@ def track_figure(scores: Scores, tracks: list[TrackResult], title: str = "") -> 
     return Chart(
         charts.track_chart(scores, tracks),
         f"{title} Left: each sentence, from black for nothing right to white for everything; a green line is "
-        "the mean of the last 16 SNRs. Right: the score at each SNR with its binomial 95 % interval, sized by "
-        "the number of sentences; a blue curve is the psychometric fit.".strip(),
+        "the mean of the last 16 SNRs. Right: the score at each SNR with its binomial 95 % interval, "
+        "sized by the number of sentences; a blue curve is the psychometric fit.".strip(),
     )
 
 
@@ -97,7 +97,7 @@ def _model_blocks(scores: Scores, model: Model) -> list[Block]:
     return [
         Heading("Psychometric curves"),
         Chart(
-            charts.curves_chart({"": conditions}, names, bands=False),
+            charts.curves_chart({"": conditions}, names, "srts"),
             f"The mean score of a typical subject. Each curve meets 50 % at its SRT.{some}",
         ),
         *map(Paragraph, headlines(model)),
@@ -107,6 +107,10 @@ def _model_blocks(scores: Scores, model: Model) -> list[Block]:
             f"{_BAND_METHODS[model.bands]} A curve is faint beyond the SNRs that were tested.", note=True
         ),
         *tables[1:],
+        Chart(
+            charts.curves_chart({"": conditions}, names, "extremes"),
+            "The fitted shares of sentences with nothing right (falling) and everything right (rising).",
+        ),
         Chart(
             charts.shares_chart(
                 distribution.EDGES, observed, distribution.fitted_shares(model.regression, rows)
@@ -118,7 +122,7 @@ def _model_blocks(scores: Scores, model: Model) -> list[Block]:
 
 
 def _band_charts(conditions: dict[str, Condition]) -> list[Chart]:
-    """Each factor within the levels of the others, and the first condition against its neighbours."""
+    """Each factor within the levels of the others, or for one factor, each level beside the first."""
     (first, reference), *others = conditions.items()
     figures = []
     for factor in reference.levels or [""]:
@@ -130,17 +134,13 @@ def _band_charts(conditions: dict[str, Condition]) -> list[Chart]:
         figures.append(
             _panels(panels, labels, f"The curves{f' by {factor}' if factor else ''}, with their bands.")
         )
-    if len(others) > 1:
-        pairs = {
-            name: {first: reference, name: condition}
-            for name, condition in others
-            if len(condition.levels.items() - reference.levels.items()) == 1
-        }
-        figures += [_panels(pairs, list(conditions), f"Conditions beside {first}.")] if pairs else []
+    if len(others) > 1 and len(reference.levels) == 1:
+        pairs = {name: {first: reference, name: condition} for name, condition in others}
+        figures.append(_panels(pairs, list(conditions), f"Each condition beside {first}."))
     return figures
 
 
 def _panels(panels: dict[str, dict[str, Condition]], labels: list[str], caption: str) -> Chart:
     if len(panels) > _MOST_PANELS:
         caption += f" The first {_MOST_PANELS} of {len(panels)} panels."
-    return Chart(charts.curves_chart(dict(list(panels.items())[:_MOST_PANELS]), labels), caption)
+    return Chart(charts.curves_chart(dict(list(panels.items())[:_MOST_PANELS]), labels, "bands"), caption)

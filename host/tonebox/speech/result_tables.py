@@ -123,7 +123,10 @@ def model_tables(result: Model) -> list[Table]:
         ),
         Table(
             ["Parameter", "Formula", "SD of subjects"],
-            [[_LINKS[name], p.formula, fixed(p.subject_sd, 3)] for name, p in result.parameters.items()],
+            [
+                [_LINKS[name], p.formula, fixed(p.subject_sd, 3) if "random(" in p.formula else None]
+                for name, p in result.parameters.items()
+            ],
             f"The model: deviance {result.deviance:.2f}, df {result.df:.1f}, GAIC {result.gaic:.2f}",
         ),
         Table(

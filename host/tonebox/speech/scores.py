@@ -21,7 +21,7 @@ _MOST_ITEMS = 10_000
 _REQUIRED = ("subject", "snr", "num_correct", "num_items")
 _OPTIONAL = ("track", "trial", "simulated")
 _ALIASES = {"subject": ["listener", "participant"], "snr": ["snr_db"]}
-_BOOKKEEPING = ("test", "run", "date", "text", "target_percent")
+_BOOKKEEPING = ("test", "kind", "run", "date", "status", "text", "target_percent")
 RESERVED_COLUMNS = (*_REQUIRED, *_OPTIONAL, *_BOOKKEEPING, "listener", "ear")
 _MOST_LEVELS = 32
 _FEWEST_IN_TRACK = 8
@@ -144,7 +144,7 @@ class Scores:
 
 
 def read_scores(path: str | Path) -> Scores:
-    """From CSV or xlsx with subject, snr, num_correct and num_items; track, trial and factors are optional."""
+    """From CSV or xlsx: subject, snr, num_correct, num_items, and optionally track, trial and factors."""
     return Scores(read_table(path, _REQUIRED, _OPTIONAL, _ALIASES))
 
 
@@ -153,9 +153,9 @@ def scores_from_columns(columns: Mapping[str, Iterable[Any]], warnings: Sequence
     cells = [["" if value is None else str(value) for value in columns[name]] for name in columns]
     if len(set(map(len, cells))) != 1 or not cells[0]:
         raise InputError("the columns of the scores must have the same length, of one row or more")
-    rows = list(zip(*cells, strict=True))
+    flat = [cell for row in zip(*cells, strict=True) for cell in row]
     header = [column_name(name) for name in columns]
-    return Scores(Table("the scores", header, rows, range(1, len(rows) + 1), None), warnings)
+    return Scores(Table("the scores", header, flat, range(1, len(cells[0]) + 1), None), warnings)
 
 
 def rows_of(record: Record) -> list[dict[str, Any]]:
@@ -191,7 +191,8 @@ def scores_of(records: Sequence[Record]) -> Scores:
     if len({record.simulated for record in records}) > 1:
         raise InputError("simulated and real tests cannot be analysed together: choose them with --test")
     labels = {name for record in records for name in record.settings["condition"]}
-    warnings, setups = [], {}
+    warnings = []
+    setups: dict[frozenset, tuple[int, list]] = {}
     for record in records:
         if lacking := labels - set(record.settings["condition"]):
             raise InputError(f"test {record.id} has no {min(lacking)}, as others do: choose them with --test")

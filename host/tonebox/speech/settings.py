@@ -85,8 +85,8 @@ def _labels(condition: object) -> dict[str, str]:
     for name, level in labels.items():
         if not name.isidentifier() or name in RESERVED_COLUMNS or not 0 < len(level) <= 60:
             raise InputError(
-                f"{name}={level} cannot label a condition: give a level of 1 to 60 characters, and a name that "
-                f"starts with a letter and is none of {', '.join(RESERVED_COLUMNS)}"
+                f"{name}={level} cannot label a condition: give a level of 1 to 60 characters, and a "
+                f"name that starts with a letter and is none of {', '.join(RESERVED_COLUMNS)}"
             )
     return labels
 
@@ -114,7 +114,7 @@ def _measure(material: Material, items: list[Item], settings: Settings) -> Setti
 
 def _check_length(name: str, speech_s: float, settings: Settings) -> None:
     longest_s = settings["clip_capacity"] / settings["rate_hz"] - LEAD_S - TAIL_S
-    if speech_s > longest_s - 1 / settings["rate_hz"]:
+    if speech_s > longest_s + 1e-9:
         remedy = "shorten it, or use a rate of 16000" if settings["rate_hz"] > min(RATES_HZ) else "shorten it"
         raise InputError(
             f"{name} lasts {speech_s:.2f} s, and this box has room for {longest_s:.2f} s of speech at "
@@ -123,7 +123,7 @@ def _check_length(name: str, speech_s: float, settings: Settings) -> None:
 
 
 def _try_each(settings: Settings, calibration: Calibration) -> None:
-    """Peaks and levels are convex in the gain of the noise, so the two ends of the SNR range are the worst."""
+    """Peaks and levels are convex in the gain of the noise, so the ends of the SNR range are the worst."""
     ends = ["snr_db"] if settings["rule"] == "fixed" else ["min_snr_db", "max_snr_db"]
     for position, item in enumerate(settings["items"]):
         mixture, name = Mixture(settings, position), " + ".join(item["files"])

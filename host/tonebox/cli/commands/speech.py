@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -96,13 +97,34 @@ def run(
     """Find an SRT on the box. MATERIAL is a folder of WAV files with a table of their texts."""
     from tonebox.cli.operate import run_test
 
-    condition = dict(label.split("=", 1) if "=" in label else ("condition", label) for label in labels)
+    condition = {name or "condition": level for name, _, level in (label.rpartition("=") for label in labels)}
     if len(condition) < len(labels):
         raise click.UsageError("give each factor one level, as in --condition algorithm=A")
     if not settings["material"] and resume is None:
         raise click.UsageError("name the folder of the speech material")
     settings |= {"lists": list(lists) or None, "condition": condition or None}
-    run_test("speech", settings, port=port, person=person, resume=resume, report=report, as_json=as_json)
+    with ExitStack() as stack:
+        if port == "emulator":
+            port = stack.enter_context(_emulator_with_listener(settings, resume))
+        run_test("speech", settings, port=port, person=person, resume=resume, report=report, as_json=as_json)
+
+
+@contextmanager
+def _emulator_with_listener(settings: dict[str, Any], resume: int | None) -> Iterator[str]:
+    """Gives its URL. The usual simulated listener knows no digits; sentences are the operator's to score."""
+    from tonebox.records import Records
+    from tonebox.speech.material import Material
+    from tonebox_hil.emulator import Emulator
+    from tonebox_hil.speech_listener import SpeechListener
+
+    if resume is not None:
+        with Records() as records:
+            settings = records.test(resume).settings
+    material = Material(Path(settings["material"]), settings["scoring"]) if "material" in settings else None
+    with Emulator(seed=settings.get("seed")) as emulator:
+        if material and material.scoring == "digits":
+            SpeechListener(emulator, material, seed=settings["seed"])
+        yield emulator.url
 
 
 @command.command()
