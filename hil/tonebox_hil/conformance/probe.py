@@ -117,7 +117,9 @@ class Probe:
         half_hz = min(presentation.frequency_hz / 2, take.rate_hz / 10)
         hz = presentation.frequency_hz
         result = envelope(take.samples, take.rate_hz, hz - half_hz, hz + half_hz)
-        noise_db = self.level_db(np.median(result.within(20, 90)))
+        # A take begins and ends in silence, though an interface may start with zeros.
+        quiet = (result.within(at_ms, at_ms + 60) for at_ms in (20, result.times_ms[-1] - 80))
+        noise_db = self.level_db(max(map(np.median, quiet)))
         if (presentation.level_db_spl or 0) - noise_db < _CLEAR_ENVELOPE_DB:
             raise NotMade(NOISY)
         return result

@@ -19,6 +19,7 @@ from tonebox_shared.presentation import EARS, Presentation, Response
 AnalogPath = Callable[[np.ndarray, float], np.ndarray]  # frames [frame, ear] and their rate, to frames
 
 _LEAD_MS = 100
+_WORN_BOUNCE_MS = 8  # long enough for the box's main loop to see the contact open again
 
 
 def calibration_of(box: Box) -> Calibration:
@@ -107,5 +108,5 @@ class EmulatorRig(Rig):
         take.samples = self.emulator.earphone.pressure_pa(ear, frames[:, EARS.index(ear)])
 
     def press(self, key: int, after_ms: float) -> float:
-        self.emulator.press(key, after_ms)
+        self.emulator.press(key, after_ms, bounce_ms=_WORN_BOUNCE_MS)
         return (self.emulator.now_us - self._start_us) / 1000 + after_ms
