@@ -1,4 +1,4 @@
-"""Whole tests on the emulator, under line noise, resets, pulled cables, power cuts, host kills and a full disk.
+"""Whole tests on the emulator, with line noise, resets, pulled cables, power cuts, kills and a full disk.
 
 What the records hold at the end is compared with what the listener heard and pressed. It needs POSIX.
 """

@@ -63,9 +63,13 @@ class Box:
         self.port = open_port(self.port if self._port_name else None)
         self._greet()
 
-    def close(self) -> None:
+    def release(self) -> None:
+        """Silence the box and give it back to its menu, until `reconnect`."""
         with suppress(BoxError):
             self.link.request("bye", tries=3)
+
+    def close(self) -> None:
+        self.release()
         self.port.close()
 
     def __enter__(self) -> Self:
@@ -101,11 +105,16 @@ class Box:
     def poll(self, tone: int) -> Progress:
         """How a presentation stands, after waiting up to 50 ms for news."""
         if self._news(tone).stage != "over":
-            self._polls += 1
-            if self._polls % _POLLS_BETWEEN_QUESTIONS == 0:
-                return self.progress(tone)
-            self.link.listen()
+            self.idle(tone)
         return self._news(tone)
+
+    def idle(self, tone: int = 0) -> None:
+        """Wait up to 50 ms. Now and then ask after a tone, which also shows each end that the other is there."""
+        self._polls += 1
+        if self._polls % _POLLS_BETWEEN_QUESTIONS:
+            self.link.listen()
+        else:
+            self.progress(tone)
 
     def _news(self, tone: int) -> Progress:
         news = self.link.news

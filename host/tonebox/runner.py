@@ -46,7 +46,7 @@ class Run:
         self.state = "paused"  # or "running", "finished", "stopped"
         self.notice = ""
         self.pending: Pending | None = None
-        self._box_lost = False
+        self.box_lost = False
         self._underruns = 0
         with ExitStack() as claim:
             record = records.test(test_id)
@@ -105,12 +105,12 @@ class Run:
 
     def step(self) -> None:
         """Do the next small thing. It waits for the box for 50 ms at most, except to upload a clip."""
-        if self._box_lost:
+        if self.box_lost:
             time.sleep(READ_TIMEOUT_S)
             return
         with self._pausing_on_faults():
             if self.state != "running" or self.needs_operator():
-                self.box.link.listen()
+                self.box.idle()
             elif self.pending:
                 self._follow(self.box.poll(self.pending.tone))
             elif self.stimulus() is None:
@@ -127,10 +127,10 @@ class Run:
         if self.state != "paused":
             return
         with self._pausing_on_faults():
-            if self._box_lost:
+            if self.box_lost:
                 self.box.reconnect()
                 self._require_same_box(self.record())
-                self._box_lost = False
+                self.box_lost = False
             self._replay()
             self._set_state("running")
             if self.pending and not self.needs_operator():
@@ -157,7 +157,7 @@ class Run:
         with self._pausing_on_faults():
             if self.pending:
                 # It followed from the answer that is being taken back.
-                if not self._box_lost:
+                if not self.box_lost:
                     self.box.cancel()
                 self._settle("void")
             self.records.undo_last(self.test_id)
@@ -310,7 +310,7 @@ class Run:
         try:
             yield
         except (InputError, OSError, sqlite3.Error) as error:
-            self._box_lost = self._box_lost or isinstance(error, BoxError)
+            self.box_lost = self.box_lost or isinstance(error, BoxError)
             if self.state in ("running", "paused"):
                 self.state, self.notice = "paused", str(error)
                 with suppress(InputError, OSError, sqlite3.Error):  # the disk may be the fault

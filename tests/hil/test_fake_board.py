@@ -10,7 +10,8 @@ from tonebox_hil.emulator import Emulator
 PREAMBLE = """
 import select, sys, time
 from machine import I2C, I2S, WDT, Pin
-i2s = I2S(0, sck=Pin(16), ws=Pin(17), sd=Pin(18), mode=I2S.TX, bits=32, format=I2S.STEREO, rate=48000, ibuf=8192)
+i2s = I2S(0, sck=Pin(16), ws=Pin(17), sd=Pin(18),
+    mode=I2S.TX, bits=32, format=I2S.STEREO, rate=48000, ibuf=8192)
 Pin(19, Pin.OUT, value=1)
 SOUND = (1 << 16).to_bytes(4, "little") * 96
 def play(ms):

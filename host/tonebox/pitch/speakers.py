@@ -2,8 +2,6 @@
 
 import time
 from collections.abc import Sequence
-from types import SimpleNamespace
-from typing import Any
 
 import numpy as np
 
@@ -38,7 +36,6 @@ class Speakers(Box):
         self._audio = load_sounddevice()
         self._tone = 0
         self._response: Response | None = None
-        self.link: Any = SimpleNamespace(listen=lambda: time.sleep(READ_TIMEOUT_S))
         self.identity = {"serial": "computer speakers"}
         self.clip_capacity, self.simulated, self.calibration = 0, False, None
 
@@ -55,6 +52,9 @@ class Speakers(Box):
         return Progress("over", self._response) if known else Progress("unknown")
 
     poll = progress
+
+    def idle(self, tone: int = 0) -> None:
+        time.sleep(READ_TIMEOUT_S)
 
     def cancel(self) -> None:
         if self._response:

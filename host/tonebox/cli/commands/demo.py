@@ -4,8 +4,6 @@ import click
 
 from tonebox.cli.options import json_option
 
-_FREQUENCIES_HZ = [250, 500, 750, 1000, 1500, 2000, 3000, 4000, 6000, 8000]
-
 
 @click.command("demo")
 @click.option("--out", type=click.Path(file_okay=False, path_type=Path), default="demo", help="A folder.")
@@ -21,12 +19,13 @@ def command(out: Path, listener: str, seed: int, as_json: bool) -> None:
     from tonebox.box import Box
     from tonebox.cli.operate import show_result
     from tonebox.cli.output import say
+    from tonebox.loudness.settings import PROFILE_FREQUENCIES_HZ
     from tonebox.records import Records
     from tonebox.runner import Run
 
     out.mkdir(parents=True, exist_ok=True)
     say("A simulated listener is rating tones from the emulated box ...")
-    settings = {"frequencies_hz": _FREQUENCIES_HZ, "seed": seed}
+    settings = {"frequencies_hz": PROFILE_FREQUENCIES_HZ, "seed": seed}
     with (
         tempfile.TemporaryDirectory() as folder,
         Records(Path(folder, "records.sqlite")) as records,

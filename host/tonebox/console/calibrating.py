@@ -1,0 +1,96 @@
+"""A calibration at the console: the guide, and what the page shows of it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from tonebox.box import Box
+from tonebox.calibrating import Guide, Setup
+from tonebox.console.station import State
+from tonebox.ports import BoxError
+from tonebox_hil.technician import Technician
+
+
+class Calibrating:
+    name = "calibration"
+
+    def __init__(self, box: Box, transducer: str, chosen: dict[str, Any]) -> None:
+        self.done = self.box_lost = False
+        self._guide = Guide(box, Setup.following(box.calibration, transducer, **chosen))
+        self._emulator = getattr(box.port, "emulator", None)
+        self._technician = self._emulator and Technician(self._emulator, self._guide.setup.weighting)
+        self._ending = False
+        self._count = 0
+        self.play()
+
+    def play(self) -> None:
+        """Begin the step in hand, or begin it again."""
+        with self._minding_the_cable():
+            if self.box_lost:
+                self._guide.box.reconnect()
+                self.box_lost = False
+            self._step = step = self._guide.begin()
+            self._count += 1
+            observed = self._technician and step.action in ("side", "place", "read")
+            self._hint = self._technician.answer(step) if observed else ""
+            self._changes = self._shown_changes() if step.action == "confirm" else None
+
+    def answer(self, answer: str, count: Any) -> None:
+        """`count` names the step that the page was showing, so that a double click answers only once."""
+        if count == self._count:
+            try:
+                with self._minding_the_cable():
+                    self._guide.answer(answer)
+            finally:
+                self.play()
+
+    def back(self) -> None:
+        self._guide.back()
+        self.play()
+
+    def end(self) -> None:
+        self._ending = True
+
+    def step(self) -> None:
+        self.done = self._ending or self._step.action == "done"
+        if self.done:
+            return
+        try:
+            self._guide.box.link.listen()
+            if self._step.action == "unlock" and not self._guide.box.status()["asking"]:
+                self.play()
+        except BoxError:
+            self.box_lost = True
+
+    def silence(self, reason: str) -> None:
+        if not self.box_lost:
+            with self._minding_the_cable():
+                self._guide.box.cancel()
+
+    def close(self) -> None:
+        if self._emulator:
+            self._emulator.taps.remove(self._technician)
+
+    @contextmanager
+    def _minding_the_cable(self) -> Iterator[None]:
+        try:
+            yield
+        except BoxError:
+            self.box_lost = True
+            raise
+
+    def _shown_changes(self) -> State:
+        changes = self._guide.changes()
+        tables = [{"columns": t.columns, "rows": t.cells()} for t in (changes.details(), changes.levels())]
+        return {"tables": tables, "warnings": changes.warnings()}
+
+    def state(self) -> State:
+        return vars(self._step) | {
+            "count": self._count,
+            "progress": self._guide.progress(),
+            "weighting": self._guide.setup.weighting,
+            "hint": self._hint,
+            "changes": self._changes,
+            "stored": self._guide.stored,
+            "done": self.done,
+        }

@@ -1,0 +1,113 @@
+"""What the pages ask of the records. None of it waits for the box."""
+
+from dataclasses import asdict
+from typing import Any
+
+from flask import Blueprint, Response, request
+
+from tonebox.console.requests import DRAWING, download, field, report_response
+from tonebox.exports import export_text
+from tonebox.kinds import kind_named
+from tonebox.records import Listing, Person, Record, Records
+from tonebox.records.lists import parse_people
+from tonebox.reports import figure_svg, report_for
+from tonebox.screening import screening_day
+
+routes = Blueprint("records", __name__)
+
+_MOST_FOUND = 30
+_MOST_LISTED = 200
+
+
+def _record(test_id: int) -> Record:
+    with Records() as records:
+        return records.test(test_id)
+
+
+def _listed(tests: list[Listing]) -> list[dict[str, Any]]:
+    return [asdict(test) | {"when": test.when} for test in tests]
+
+
+@routes.get("/api/people")
+def search_people() -> dict[str, Any]:
+    with Records() as records:
+        found = records.people(request.args.get("search", ""), _MOST_FOUND + 1)
+    return {"people": found[:_MOST_FOUND], "more": len(found) > _MOST_FOUND}
+
+
+@routes.post("/api/people")
+def add_person() -> dict[str, Any]:
+    person = Person(*(field(name, str) for name in ("id", "name", "birth_date", "group", "notes")))
+    with Records() as records:
+        records.add_person(person)
+    return asdict(person)
+
+
+@routes.post("/api/people/import")
+def import_people() -> dict[str, Any]:
+    people = parse_people(request.get_data(), request.args["name"], request.args.get("dates") or None)
+    with Records() as records:
+        added, updated = records.import_people(people)
+    return {"added": added, "updated": updated}
+
+
+@routes.get("/api/person")
+def show_person() -> dict[str, Any]:
+    with Records() as records:
+        person = records.person(request.args["id"])
+        last_speech = records.tests(kind="speech", limit=1)
+        return {
+            "person": person,
+            "tests": _listed(records.tests(person.id, limit=_MOST_LISTED)),
+            "material": records.test(last_speech[0].id).settings["material"] if last_speech else "",
+        }
+
+
+@routes.post("/api/person")
+def edit_person() -> dict[str, Any]:
+    changes = {name: field(name, str) for name in ("name", "birth_date", "group", "notes")}
+    with Records() as records:
+        return asdict(records.edit_person(field("id", str), **changes))
+
+
+@routes.get("/api/tests")
+def recent_tests() -> dict[str, Any]:
+    with Records() as records:
+        return {"tests": _listed(records.tests(limit=_MOST_FOUND))}
+
+
+@routes.get("/api/tests/<int:test_id>")
+def about_test(test_id: int) -> dict[str, Any]:
+    record = _record(test_id)
+    return {"kind": record.kind, "person": record.person, "status": record.status}
+
+
+@routes.get("/api/tests/<int:test_id>/chart.svg")
+def chart(test_id: int) -> Response:
+    with DRAWING:
+        record = _record(test_id)
+        return Response(figure_svg(kind_named(record.kind).chart(record)), mimetype="image/svg+xml")
+
+
+@routes.get("/api/tests/<int:test_id>/report.<any(html, pdf):ending>")
+def report(test_id: int, ending: str) -> Response:
+    return report_response(lambda: report_for(_record(test_id)), f"test-{test_id}", ending)
+
+
+@routes.get("/api/tests/<int:test_id>/export.<any(csv, json, fhir):ending>")
+def export(test_id: int, ending: str) -> Response:
+    name = f"test-{test_id}.{'fhir.json' if ending == 'fhir' else ending}"
+    return download(export_text([_record(test_id)], ending), name)
+
+
+@routes.get("/api/day")
+def day_summary() -> dict[str, Any]:
+    with Records() as records:
+        return screening_day(records, request.args.get("day") or None).summary()
+
+
+@routes.get("/api/day/report.<any(html, pdf):ending>")
+def day_report(ending: str) -> Response:
+    with Records() as records:
+        day = screening_day(records, request.args.get("day") or None)
+    return report_response(day.report, f"screening-{day.day}", ending)
