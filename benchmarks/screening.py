@@ -81,7 +81,7 @@ def show(name: str, results: list[str], seconds: tuple[float, ...] = ()) -> None
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("audiograms", type=Path)
-    parser.add_argument("--people", type=int, default=100, help="in each group on the box")
+    parser.add_argument("--people", type=int, default=50, help="in each group on the box")
     parser.add_argument("--rules-only", action="store_true", help="leave out the emulated box")
     parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()

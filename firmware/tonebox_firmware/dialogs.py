@@ -2,7 +2,6 @@
 
 import os
 
-from tonebox_firmware import results
 from tonebox_firmware.display import COLUMNS, ROWS
 from tonebox_shared.keypad import ENTER, STOP
 
@@ -70,10 +69,3 @@ def explain(box: "Box", message: str) -> "Generator[None, None, int]":
             rows.append("")
         rows[-1] += word + " "
     return choose(box, rows[: ROWS - 1])
-
-
-def room_for_a_test(box: "Box") -> "Generator[None, None, bool]":
-    if results.has_room(box):
-        return True
-    yield from explain(box, "The store is full. Run tonebox sync on a computer first.")
-    return False

@@ -1,6 +1,7 @@
 """The pitch game with no host."""
 
 import os
+from struct import calcsize, unpack_from
 
 from tonebox_firmware import dialogs, results
 from tonebox_shared import pitch_game, stored
@@ -40,7 +41,7 @@ class PitchProgram:
             key = yield from dialogs.choose(box, ["Pitch game", ""], choices)
             if key == STOP:
                 return
-            if key == 1 and (yield from dialogs.room_for_a_test(box)):
+            if key == 1:
                 yield from self._play()
             elif key == 2:
                 yield from self._set_options()
@@ -80,7 +81,7 @@ class PitchProgram:
 
     def _play(self) -> "Generator[None, None, None]":
         box, options, seed = self._box, self._options, dialogs.new_seed()
-        scale, trials = options.scale(box.calibration), bytearray()
+        draft, scale = results.Draft(box), options.scale(box.calibration)
         game = Round(options, scale, seed)
         box.begin_test()
         while tone := game.ask():
@@ -88,10 +89,10 @@ class PitchProgram:
             if heard_hz is None:
                 break
             game.tell(heard_hz)
-            trials += stored.pitch_trial(tone, scale, heard_hz)
+            draft.trials += stored.pitch_trial(tone, scale, heard_hz)
             if game.tones_left() and not (yield from self._give_feedback(game, "quit")):
                 break
-        if not game.answers:
+        if not game.answered:
             return
         # Saved before the next yield, at which a host could end this program.
         entry = {
@@ -101,8 +102,8 @@ class PitchProgram:
             "status": "stopped" if game.tones_left() else "finished",
             "settings": dict(options.fields(), seed=seed, scale=scale),
         }
-        saved = results.save(box, entry, trials)
-        summary = box.flash_write(_summary, game, self._player) + [dialogs.SAVED[saved]]
+        saved = draft.save(entry)
+        summary = box.flash_write(_summary, game, draft.trials, self._player) + [dialogs.SAVED[saved]]
         if not game.tones_left():
             yield from self._give_feedback(game, "")
         yield from dialogs.choose(box, summary, enter="menu", stop="")
@@ -135,9 +136,13 @@ class PitchProgram:
         return True
 
 
-def _summary(game: Round, player: str) -> "list[str]":
-    errors = sorted(abs(cents(heard_hz, tone_hz)) for tone_hz, heard_hz in game.answers)
-    middle, score = len(errors) // 2, pitch_game.score(game.answers)
+def _summary(game: Round, trials: bytearray, player: str) -> "list[str]":
+    errors = [0] * game.answered  # in 0.01 cent, as whole numbers take no more of the heap
+    for index in range(game.answered):
+        tenths_hz, _, heard_hz = unpack_from(stored.PITCH_TRIAL, trials, index * calcsize(stored.PITCH_TRIAL))
+        errors[index] = round(100 * abs(cents(heard_hz, tenths_hz / 10)))
+    errors.sort()
+    middle, score = game.answered // 2, game.score()
     league = "%d %s %s " % (stored.FORMAT, player, game.options.league())
     best = _best(league)
     remark = "No best yet" if best < 0 else "Your best %d" % best
@@ -153,7 +158,7 @@ def _summary(game: Round, player: str) -> "list[str]":
         "%d of %d tones" % (len(errors), game.options.tones),
         "Score %d of 100" % score,
         "Median error",
-        "  %d cents" % round((errors[middle] + errors[-1 - middle]) / 2),
+        "  %d cents" % round((errors[middle] + errors[-1 - middle]) / 200),
         remark,
     ]
 

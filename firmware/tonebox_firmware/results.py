@@ -8,7 +8,7 @@ from micropython import const
 from tonebox_firmware import VERSION, storage
 from tonebox_shared.checks import one_of, whole
 from tonebox_shared.errors import InputError
-from tonebox_shared.protocol import LARGEST_NUMBER, seal, to_json
+from tonebox_shared.protocol import LARGEST_NUMBER, to_json
 from tonebox_shared.screening import Protocol
 from tonebox_shared.stored import FOLDER, FORMAT, LOG, TORN_MARK
 
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 _PROTOCOL_FILE = "protocol"
 _RESERVE_BYTES = const(65_536)  # for the test about to begin, a new calibration and a firmware update
+_PIECE_BYTES = const(192)  # a multiple of 3, so that pieces of base64 join up
 _READ_BYTES = const(384)  # small enough for the gaps in a Pico's heap
 
 
@@ -27,37 +28,55 @@ def random_name(size_bytes: int) -> str:
     return hexlify(os.urandom(size_bytes)).decode()
 
 
-def has_room(box: "Box") -> bool:
-    # Muted, because counting the free blocks outlasts the DAC's ring.
-    status = box.flash_write(os.statvfs, "/")
-    return status[0] * status[4] >= _RESERVE_BYTES
+class Draft:
+    """A test about to begin. A store that could not take it raises InputError."""
+
+    def __init__(self, box: "Box") -> None:
+        self._box = box
+        self.trials = bytearray()  # packed
+        try:
+            self._context: str = box.flash_write(_prepare, box)
+        except OSError:
+            raise InputError("The flash cannot be written. Run tonebox sync.")
+
+    def save(self, entry: "dict[str, Any]") -> bool:
+        """Whether the test is now on the flash. `entry` has kind, batch, person, status and settings."""
+        # With no clock, only chance can tell this test from an equal one before a sync or a new firmware.
+        entry = dict(entry, format=FORMAT, id=random_name(8), context=self._context)
+        try:
+            self._box.flash_write(_append, entry, self.trials)
+        except OSError:
+            return False
+        return True
 
 
-def save(box: "Box", entry: "dict[str, Any]", trials: bytearray) -> bool:
-    """Whether the test is now on the flash. `entry` has kind, batch, person, status and settings."""
-    try:
-        box.flash_write(_append, box, entry, trials)
-    except OSError:
-        return False
-    return True
-
-
-def _append(box: "Box", entry: "dict[str, Any]", trials: bytearray) -> None:
+def _prepare(box: "Box") -> str:
+    """The name of the file that holds the firmware version and the calibration."""
+    status = os.statvfs("/")
+    if status[0] * status[4] < _RESERVE_BYTES:
+        raise InputError("The store is full. Run tonebox sync on a computer first.")
     if FOLDER not in os.listdir():
         os.mkdir(FOLDER)
     context = {"firmware": VERSION, "calibration": box.calibration and box.calibration.fields()}
-    name, sizes = "%08x" % crc32(to_json(context)), _sizes()
-    if name not in sizes:
+    name = "%08x" % crc32(to_json(context))
+    if name not in _sizes():
         storage.save(_path(name), context)
-    # With no clock, only chance can tell this test from an equal one before a sync or a new firmware.
-    more = {"format": FORMAT, "id": random_name(8), "context": name}
-    line = seal(to_json(dict(entry, trials=b2a_base64(trials).decode().strip(), **more)))
-    torn = sizes.get(LOG) and _read(LOG, sizes[LOG] - 1) != b"\n"
+    return name
+
+
+def _append(entry: "dict[str, Any]", trials: bytearray) -> None:
+    """A sealed line, in pieces: after a long test, a Pico's heap may have no gap for the whole."""
+    pieces = [to_json(entry)[:-1], b',"trials":"']
+    pieces += [b2a_base64(trials[at : at + _PIECE_BYTES])[:-1] for at in range(0, len(trials), _PIECE_BYTES)]
+    size, checksum = _sizes().get(LOG), 0
+    torn = size and _read(LOG, size - 1) != b"\n"
     with open(_path(LOG), "ab") as file:
         if torn:
             file.write(TORN_MARK + b"\n")
-        file.write(line)
-        file.write(b"\n")
+        for piece in pieces:
+            file.write(piece)
+            checksum = crc32(piece, checksum)
+        file.write(('"}*%08x\n' % crc32(b'"}', checksum)).encode())
 
 
 def _path(name: str) -> str:

@@ -47,7 +47,8 @@ class ScreeningProgram:
         protocol = yield from self._choose_protocol()
         if protocol is None or not (yield from self._choose_room()):
             return
-        while (yield from dialogs.room_for_a_test(self._box)):
+        while True:
+            draft = results.Draft(self._box)
             due = self._checked != protocol.fields() or self._referrals >= REFERRALS_BEFORE_CHECK
             if due and not (yield from self._listening_check(protocol)):
                 return
@@ -56,7 +57,7 @@ class ScreeningProgram:
             )
             if person is None:
                 return
-            yield from self._screen(protocol, person)
+            yield from self._screen(protocol, person, draft)
 
     def _choose_protocol(self) -> "Generator[None, None, Protocol | None]":
         protocols = [Protocol("child"), Protocol("adult")]
@@ -103,15 +104,17 @@ class ScreeningProgram:
                 return True
         return False
 
-    def _screen(self, protocol: Protocol, person: str) -> "Generator[None, None, None]":
+    def _screen(self, protocol: Protocol, person: str, draft: results.Draft) -> "Generator[None, None, None]":
         box, title, seed = self._box, "Person " + person, dialogs.new_seed()
         rows = [title, "", "Red earphone on", "the right ear.", "Button in hand."]
         if (yield from dialogs.choose(box, rows, enter="start")) == STOP:
             return
         box.begin_test()
-        screening, trials = Screening(protocol, seed), bytearray()
-        if (yield from self._sweep(screening, title, trials)) and (yield from self._refit(screening, title)):
-            yield from self._sweep(screening, title, trials)
+        screening = Screening(protocol, seed)
+        if (yield from self._sweep(screening, title, draft.trials)) and (
+            yield from self._refit(screening, title)
+        ):
+            yield from self._sweep(screening, title, draft.trials)
         # Saved before the next yield, at which a host could end this program.
         entry = {
             "kind": "screening",
@@ -120,7 +123,7 @@ class ScreeningProgram:
             "status": "finished" if screening.finished() else "stopped",
             "settings": dict(protocol.fields(), seed=seed, listening_check=self._check),
         }
-        saved, result = results.save(box, entry, trials), screening.result()
+        saved, result = draft.save(entry), screening.result()
         if result != COULD_NOT_TEST:
             self._referrals = self._referrals + 1 if result == REFER else 0
         self._last = ["Last: " + person, result]

@@ -101,10 +101,9 @@ def checked_guess(heard_hz: float) -> float:
     return number("a guess of", heard_hz, 20, 20_000, "Hz")
 
 
-def score(answers: "list[tuple[float, float]]") -> int:
-    """The mean over (tone, guess) pairs in Hz. An exact guess earns 100, and each semitone off halves it."""
-    points = sum(100 * 0.5 ** (abs(cents(heard_hz, tone_hz)) / 100) for tone_hz, heard_hz in answers)
-    return round(points / max(1, len(answers)))
+def points(tone_hz: float, heard_hz: float) -> float:
+    """An exact guess earns 100, and each semitone off halves it. A score is the mean, rounded."""
+    return 100 * 0.5 ** (abs(cents(heard_hz, tone_hz)) / 100)
 
 
 class Round:
@@ -112,7 +111,8 @@ class Round:
 
     def __init__(self, options: Options, scale: str, seed: int) -> None:
         self.options, self._scale, self._chance = options, scale, Chance(seed)
-        self.answers: "list[tuple[float, float]]" = []  # tone and guess, in Hz
+        self.answered, self._points = 0, 0.0  # and no list of answers, which would scatter over a Pico's heap
+        self._last_hz = 0.0, 0.0  # tone and guess
         self._tone = self._draw()
 
     def _draw(self) -> "dict[str, Any]":
@@ -130,23 +130,27 @@ class Round:
         return self._tone if self.tones_left() else None
 
     def tell(self, heard_hz: float) -> None:
-        self.answers.append((self._tone["frequency_hz"], checked_guess(heard_hz)))
+        self._last_hz = self._tone["frequency_hz"], checked_guess(heard_hz)
+        self.answered, self._points = self.answered + 1, self._points + points(*self._last_hz)
         self._tone = self._draw()
 
     def tones_left(self) -> int:
-        return self.options.tones - len(self.answers)
+        return self.options.tones - self.answered
+
+    def score(self) -> int:
+        return round(self._points / self.answered)
 
     def heading(self) -> str:
-        return "Tone %d of %d" % (len(self.answers) + 1, self.options.tones)
+        return "Tone %d of %d" % (self.answered + 1, self.options.tones)
 
     def feedback(self) -> "list[str]":
         """What the player may be told of the last answer, in rows of up to 16 characters."""
-        if not (self.options.feedback and self.answers):
+        if not (self.options.feedback and self.answered):
             return []
-        tone_hz, heard_hz = self.answers[-1]
+        tone_hz, heard_hz = self._last_hz
         return [
             "%.1f Hz, %s" % (tone_hz, note_name(tone_hz)),
             "You: %g Hz" % heard_hz,
             "%+d cents" % round(cents(heard_hz, tone_hz)),
-            "Score %d of 100" % score(self.answers),
+            "Score %d of 100" % self.score(),
         ]

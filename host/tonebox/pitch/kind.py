@@ -118,9 +118,7 @@ class PitchKind(Kind):
         """`best` is the person's best whole round before this one, with the same options."""
         pairs, league = _pairs(record), _options(record.settings).league()
         rivals = [old for old in record.earlier if old.status == "finished"]
-        scores = [
-            pitch_game.score(_pairs(old)) for old in rivals if _options(old.settings).league() == league
-        ]
+        scores = [_score(old) for old in rivals if _options(old.settings).league() == league]
         errors_cents = [abs(cents(heard_hz, tone_hz)) for tone_hz, heard_hz in pairs]
         try:
             analysis = analyse(answers_of([record])).summary()
@@ -128,7 +126,7 @@ class PitchKind(Kind):
             analysis = None
         return {
             "n": len(pairs),
-            "score": pitch_game.score(pairs) if pairs else None,
+            "score": _score(record) if pairs else None,
             "best": max(scores, default=None),
             "median_absolute_error_cents": round(statistics.median(errors_cents), 1) if pairs else None,
             "answers": self.rows(record),
@@ -162,6 +160,10 @@ class PitchKind(Kind):
 
 def _options(settings: Settings) -> Options:
     return Options(**{name: settings[name] for name in _OPTIONS if name in settings})
+
+
+def _score(record: Record) -> int:
+    return round(statistics.fmean(pitch_game.points(*pair) for pair in _pairs(record)))
 
 
 def _pairs(record: Record) -> list[tuple[float, float]]:
