@@ -26,7 +26,21 @@ from tonebox_hil.loudness_models import MODELS, LoudnessModel, varied_models
 Answer = Callable[[loudness.Tone, np.random.Generator], int]
 
 MAX_LEVEL_DB_SPL = 105
+
+
+class DeafAt1500Hz(LoudnessModel):
+    """Its neighbours give no hint."""
+
+    def boundaries_db_spl(self, ear: str, frequency_hz: float) -> np.ndarray:
+        return super().boundaries_db_spl(ear, frequency_hz) + 200 * (frequency_hz == 1500)
+
+    def varied(self, rng: np.random.Generator) -> LoudnessModel:
+        return DeafAt1500Hz(**vars(super().varied(rng)))
+
+
 UNUSUAL = MODELS | {
+    "deaf at 1.5 kHz alone": DeafAt1500Hz(**vars(MODELS["normal"])),
+    "hyperacusis, deaf at 1.5 kHz": DeafAt1500Hz(**vars(MODELS["hyperacusis"])),
     "steep": LoudnessModel("", (0, 0, 0, 5, 65, 80, 80), (110, 108, 106, 104, 108, 115, 118)),
     "reversed": LoudnessModel("", (55, 60, 60, 45, 15, 0, 0), (115, 112, 110, 106, 104, 104, 106)),
     "deaf at 4 kHz": LoudnessModel("", (5, 5, 5, 5, 10, 115, 20), (112, 108, 106, 104, 104, 150, 108)),
@@ -45,13 +59,19 @@ def run(answer: Answer, seed: int, **settings: object) -> list[loudness.Trial]:
     return test.trials
 
 
-def score(models: list[LoudnessModel], frequencies_hz: tuple, tones: int | None, audiogram: bool = False) -> str:
+def score(
+    models: list[LoudnessModel], frequencies_hz: tuple, tones: int | None, audiogram: bool = False
+) -> str:
     errors, covered, lengths, warned, invented = [], [], [], [], []
     for seed, model in enumerate(models):
         truth = np.array([model.boundaries_db_spl("right", f) for f in frequencies_hz])
         measured = 5 * np.round(np.random.default_rng(seed).normal(truth[:, 0] + 2.5, 4) / 5)
-        known = {"right": dict(zip(frequencies_hz, measured.clip(max=130), strict=True))} if audiogram else None
-        trials = run(attentive(model), seed, frequencies_hz=frequencies_hz, tones=tones, audiogram_db_spl=known)
+        known = (
+            {"right": dict(zip(frequencies_hz, measured.clip(max=130), strict=True))} if audiogram else None
+        )
+        trials = run(
+            attentive(model), seed, frequencies_hz=frequencies_hz, tones=tones, audiogram_db_spl=known
+        )
         fit = loudness.fit(trials, audiogram_db_spl=known)
         estimate = np.array([fit.boundaries(f) for f in frequencies_hz])
         low, high = np.stack([fit.interval(f) for f in frequencies_hz], axis=1)
@@ -107,7 +127,9 @@ def warnings(count: int) -> None:
                 for seed, model in enumerate(models)
             )
             flagged = sum(bool(loudness.fit(trials).warnings) for trials in tests)
-            print(f"{habit:23} {len(frequencies_hz):2} frequencies: {flagged}/{len(models)} flagged", flush=True)
+            print(
+                f"{habit:23} {len(frequencies_hz):2} frequencies: {flagged}/{len(models)} flagged", flush=True
+            )
 
 
 def speed(_: int) -> None:
@@ -127,7 +149,9 @@ def speed(_: int) -> None:
             test.tell(cu)
             test.ask()
             waits.append(1e3 * (time.process_time() - began))
-        print(f"next tone, {len(frequencies_hz):2} frequencies: {np.quantile(waits, 0.99):.1f} ms of CPU (p99)")
+        print(
+            f"next tone, {len(frequencies_hz):2} frequencies: {np.quantile(waits, 0.99):.1f} ms of CPU (p99)"
+        )
 
 
 def held_out(count: int, reference: Path) -> None:

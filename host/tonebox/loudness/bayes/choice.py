@@ -4,30 +4,36 @@ from __future__ import annotations
 
 import numpy as np
 
-from tonebox.loudness.bayes.population import BOUNDARIES
 from tonebox.loudness.bayes.posterior import Posterior
 from tonebox.loudness.bayes.responses import GUESS, WEIGHTS, answer_chances, normal, position_moments
+from tonebox_shared.mcpf import BOUNDARIES
 
 _NEGLIGIBLE_WEIGHT = 0.002
 _MOST_TYPES = 4
-_GUESSING_DB = 20  # to know whether the listener guesses is worth this much error in every boundary
+# To know whether the listener guesses is worth this much error in every boundary, reached by 1 dB an answer:
+# a short test has no tone to spare.
+_GUESSING_DB = 30
 _LEAST_RELEVANCE = 0.02
 
 
 class Outlook:
-    """What is still unknown about one ear, counting each boundary by its chance of lying within reach."""
+    """What is still unknown about one ear, counting each boundary by its chance of lying within reach.
 
-    def __init__(self, posterior: Posterior, max_levels_db_spl: np.ndarray) -> None:
+    wanted: for each frequency, whether it counts at all.
+    """
+
+    def __init__(self, posterior: Posterior, max_levels_db_spl: np.ndarray, wanted: np.ndarray) -> None:
         likely = posterior.weights >= max(_NEGLIGIBLE_WEIGHT, np.sort(posterior.weights)[-_MOST_TYPES])
         self._weights = posterior.weights[likely] / posterior.weights[likely].sum()
         self._mean, self._marginal = (moment[likely] for moment in posterior.marginals())
         self._covariance = posterior.covariance[likely]
         self._steps = posterior.answer_steps()[likely]
+        self._guessing_db = min(posterior.answers, _GUESSING_DB)
         self._guessing = posterior.habits[likely] @ GUESS
         variance = np.einsum("cfbb->cfb", self._marginal)
         reached = normal((max_levels_db_spl[:, None] - self._mean) / np.sqrt(variance))[0]
         reached = np.tensordot(self._weights, np.minimum.accumulate(reached, axis=-1), 1)
-        self._relevance = np.maximum(reached, _LEAST_RELEVANCE)
+        self._relevance = np.maximum(reached, _LEAST_RELEVANCE) * wanted[:, None]
         self._apart = self._mean - np.tensordot(self._weights, self._mean, 1)
         variance = np.tensordot(self._weights, variance + self._apart**2, 1)
         self.error_db = float(np.sqrt(np.average(variance, weights=self._relevance)))  # expected, rms
@@ -56,5 +62,5 @@ class Outlook:
         squared = np.einsum("fai,fai->fa", amounts @ overlap, amounts).reshape(chances.shape[1:])
         # This brings tones far below the threshold once a listener seems to guess.
         guessing = np.tensordot(self._guessing - self._weights @ self._guessing, chances, 1)
-        squared += self._relevance.sum() * (_GUESSING_DB * guessing) ** 2
+        squared += self._relevance.sum() * (self._guessing_db * guessing) ** 2
         return (squared / chances.sum(axis=0)).sum(axis=-1)

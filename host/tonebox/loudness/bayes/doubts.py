@@ -9,13 +9,11 @@ import numpy as np
 
 from tonebox.loudness.bayes.posterior import Posterior
 from tonebox.loudness.bayes.responses import GUESS, LAPSE, MISS, NOISE
-from tonebox.loudness.trials import LABELS, NOT_HEARD_CU, Trial
+from tonebox.loudness.trials import NOT_HEARD_CU, Trial, uses_only_labelled_keys
 
 _FREQUENT = 0.25  # a share of the answers
 _CONVINCED = 0.5  # a posterior probability
 _FEWEST_ANSWERS = 8
-_FEWEST_MIDDLE_RATINGS = 9  # by chance, nine all fall on labelled keys about once in 1000 tests
-_LABELLED_SHARE = 0.92
 _NOISIEST_CATEGORIES = 1.15
 _WIDEST_CATEGORY_DB = 65
 _LOWEST_TOO_LOUD_DB_SPL = 30
@@ -28,7 +26,7 @@ class Habits:
 
     noise_categories: the logistic scale of a rating, in categories; the smaller, the steeper the MCPF.
     lapse_rate: the share of answers that are any key.
-    miss_rate: the share of audible tones rated "can't hear".
+    miss_rate: the share of soft but audible tones rated "can't hear".
     guess_rate: the share of inaudible tones rated as heard.
     """
 
@@ -47,20 +45,22 @@ def doubts(posterior: Posterior, trials: Sequence[Trial]) -> Iterator[tuple[str,
     """For one ear's trials, each reason to distrust the result and its remedy."""
     chances = posterior.weights @ posterior.habits
     random, guessing = chances[LAPSE > _FREQUENT].sum(), chances[GUESS > _FREQUENT].sum()
-    if len(trials) < _FEWEST_ANSWERS:
-        yield "There are so few answers that the result mostly shows the population", "Play more tones"
-    elif all(trial.cu == NOT_HEARD_CU for trial in trials):
+    if all(trial.cu == NOT_HEARD_CU for trial in trials):
         yield "No tone was heard, so every boundary is a guess", "Check the earphone and the audiogram"
+    elif len(trials) < _FEWEST_ANSWERS:
+        yield "There are so few answers that the result mostly shows the population", "Play more tones"
     elif random + guessing > _CONVINCED or _hears_the_inaudible(trials):
         if random > max(guessing, _CONVINCED / 2):
             yield "Many answers look random", "Explain the task again and repeat the test"
         else:
-            yield "Inaudible tones were often rated as heard", 'Explain the "can\'t hear" key, and ask about tinnitus'
+            yield (
+                "Inaudible tones were often rated as heard",
+                'Explain the "can\'t hear" key, and ask about tinnitus',
+            )
     elif _fits_poorly(posterior):
         yield "The model fits poorly, as the ratings do not rise steadily with level", "Repeat the test"
 
-    middle = [trial.cu for trial in trials if 10 <= trial.cu <= 40]
-    if len(middle) >= _FEWEST_MIDDLE_RATINGS and np.isin(middle, list(LABELS)).mean() >= _LABELLED_SHARE:
+    if uses_only_labelled_keys(trials):
         yield "The keys between the labelled ones were hardly used", "Explain that all eleven may be used"
 
 

@@ -8,17 +8,18 @@ from collections.abc import Iterable
 import numpy as np
 
 from tonebox.loudness.bayes.doubts import Habits, doubts
-from tonebox.loudness.bayes.population import BOUNDARIES, Population
+from tonebox.loudness.bayes.population import Population
 from tonebox.loudness.bayes.posterior import Posterior
 from tonebox.loudness.bayes.prior import Prior
 from tonebox.loudness.bayes.responses import answer_chances, normal, position_moments
 from tonebox.loudness.fits import Fit
 from tonebox.loudness.settings import MOST_FREQUENCIES, Audiogram
 from tonebox.loudness.trials import Trial, levels_and_categories
+from tonebox_shared.mcpf import BOUNDARIES
 
 _SETTLED_DB = 0.02
 _MOST_SWEEPS = 40
-_DRAWS = 4000
+_DRAWS = 2000
 
 
 class BayesFit(Fit):
@@ -44,7 +45,9 @@ class BayesFit(Fit):
             rated = [trial for trial in self.trials if trial.ear == ear]
             self._posteriors[ear] = _posterior(Prior(population, thresholds.get(ear)), rated)
             where = f" ({ear} ear)" if len(self.ears) > 1 else ""
-            self.warnings += [f"{why}{where}. {remedy}." for why, remedy in doubts(self._posteriors[ear], rated)]
+            self.warnings += [
+                f"{why}{where}. {remedy}." for why, remedy in doubts(self._posteriors[ear], rated)
+            ]
 
     def habits(self, ear: str | None = None) -> Habits:
         """This listener's own slope and rates of slips."""

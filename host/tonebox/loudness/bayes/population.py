@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 
 from tonebox.loudness.profiles import Profiles
-from tonebox.loudness.trials import BOUNDARIES_CU, checked_frequency_hz
+from tonebox.loudness.trials import checked_frequency_hz
 from tonebox_shared.errors import InputError
+from tonebox_shared.mcpf import BOUNDARIES
 
-BOUNDARIES = len(BOUNDARIES_CU)
 FEWEST_EARS = 5
 MOST_COMPONENTS = 12
 _VERSION = 1

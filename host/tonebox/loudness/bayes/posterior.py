@@ -9,11 +9,11 @@ Array axes: c type of ear, f frequency, t answer, b boundary, p position, h habi
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
 
 import numpy as np
 
-from tonebox.loudness.bayes.population import BOUNDARIES
 from tonebox.loudness.bayes.prior import HABIT_PRIORS, Prior
 from tonebox.loudness.bayes.responses import (
     ANSWER_STEPS,
@@ -21,7 +21,10 @@ from tonebox.loudness.bayes.responses import (
     normal,
     position_moments,
 )
+from tonebox_shared.mcpf import BOUNDARIES
 
+_LOUD_DB_SPL = 85
+_HEARD_BY_SLIP = 0.2
 _DAMPING = 0.6
 _LONGEST_STEP_DB = 25
 _LEAST_CHANCE = 5e-4  # boundaries that may cross can push the closed form below zero
@@ -56,10 +59,9 @@ class Posterior:
     def __init__(self, prior: Prior, frequencies_hz: Sequence[float]) -> None:
         self.frequencies_hz = tuple(frequencies_hz)
         self._prior = prior
-        self._log_prior, self._prior_mean, self.covariance = prior.moments(frequencies_hz)
-        self._prior_precision = np.linalg.inv(self.covariance)
+        self.deaf = np.zeros(len(frequencies_hz), bool)  # where even loud tones go unheard
+        self.covariance = self._take_prior()
         self._log_volume = np.zeros(len(self._log_prior))
-        self._prior_log_volume = _log_determinant(self.covariance)
         self.mean = self._prior_mean.copy()
         self.weights = normalised(self._log_prior)[0]
         self.habits = HABIT_PRIORS
@@ -69,6 +71,15 @@ class Posterior:
         # A site is exp(pull . x - (stiffness . x)**2 / 2), where x is the distance from `mean`.
         self._pull = self._stiffness = np.zeros((len(self.weights), 0, BOUNDARIES))
         self._damping = np.zeros(0)
+
+    def _take_prior(self) -> np.ndarray:
+        self._deaf_hz = list(itertools.compress(self.frequencies_hz, self.deaf))
+        self._log_prior, self._prior_mean, covariance = self._prior.moments(
+            self.frequencies_hz, self._deaf_hz
+        )
+        self._prior_precision = np.linalg.inv(covariance)
+        self._prior_log_volume = _log_determinant(covariance)
+        return covariance
 
     def add(
         self, places: np.ndarray, levels_db_spl: np.ndarray, categories: np.ndarray, counts: np.ndarray
@@ -82,6 +93,17 @@ class Posterior:
         blank = np.zeros((len(self.weights), len(places), BOUNDARIES))
         self._pull = np.concatenate([self._pull, blank], axis=1)
         self._stiffness = np.concatenate([self._stiffness, blank], axis=1)
+
+        loud = self._counts * (self._levels_db_spl >= _LOUD_DB_SPL)
+        played, heard = (
+            np.bincount(self._places, counts, len(self.deaf))
+            for counts in (loud, loud * (self._categories > 0))
+        )
+        deaf = (played >= 2) & (heard <= _HEARD_BY_SLIP * played)
+        if (deaf != self.deaf).any():
+            self.deaf = deaf
+            self._take_prior()
+            self._move(np.zeros_like(self._pull), np.inf)
 
     def sweep(self, pace: float = 1, weigh: bool = True) -> float:
         """Refine every site once, by `pace` (0 to 1) of the usual step. Gives the largest move, in dB."""
@@ -116,7 +138,9 @@ class Posterior:
         # No true likelihood can move a Gaussian further than this. The closed form would, where boundaries cross.
         farthest = explained / chance * np.sqrt(-2 * np.log(explained))
         gradient = slopes @ WEIGHTS
-        slopes *= np.minimum(farthest / np.sqrt(_dot(gradient, through_cavity(gradient)) + 1e-30), 1)[..., None]
+        slopes *= np.minimum(farthest / np.sqrt(_dot(gradient, through_cavity(gradient)) + 1e-30), 1)[
+            ..., None
+        ]
         gradient = slopes @ WEIGHTS
         direction = (abs(slopes) + 1e-12) @ WEIGHTS
         moved = through_cavity(direction)
@@ -147,19 +171,22 @@ class Posterior:
         self._stiffness = blend * np.sqrt(length)[..., None]
         self._damping = np.full(len(self._counts), _DAMPING)
 
+        return self._move(damping * (pull - self._pull), _LONGEST_STEP_DB)
+
+    def _move(self, change: np.ndarray, longest_step_db: float) -> float:
+        """Combine the prior with the sites, whose pull takes as much of `change` as the step allows."""
         precision = self._prior_precision.copy()
-        change = damping * (pull - self._pull)
-        force = np.zeros_like(self.mean)
+        force = _apply(precision, self._prior_mean - self.mean)
         for place in np.unique(self._places):
             here, block = self._places == place, slice(place * BOUNDARIES, (place + 1) * BOUNDARIES)
             counts, rows = self._counts[here], self._stiffness[:, here]
             precision[:, block, block] += (rows.mT * counts) @ rows
-            force[:, block] = counts @ change[:, here]
+            force[:, block] += counts @ (self._pull[:, here] + change[:, here])
         self.covariance = np.linalg.inv(precision)
         self._log_volume = -_log_determinant(precision) - self._prior_log_volume
 
         step = _apply(self.covariance, force)
-        share = _LONGEST_STEP_DB / np.maximum(abs(step).max(axis=1, keepdims=True), _LONGEST_STEP_DB)
+        share = np.minimum(longest_step_db / (abs(step).max(axis=1, keepdims=True) + 1e-30), 1)
         step *= share
         self.mean = self.mean + step
         step_here = step.reshape(len(step), -1, BOUNDARIES)[:, self._places]
@@ -167,6 +194,10 @@ class Posterior:
             share[..., None] * change - self._stiffness * _dot(self._stiffness, step_here)[..., None]
         )
         return float(self.weights @ abs(step).max(axis=1))
+
+    @property
+    def answers(self) -> int:
+        return int(self._counts.sum())
 
     def answer_steps(self) -> np.ndarray:
         """`ANSWER_STEPS` averaged over the habits, for each type of ear."""
@@ -183,7 +214,7 @@ class Posterior:
             mean, covariance = self.marginals()
             place = self.frequencies_hz.index(frequency_hz)
             return mean[:, place], covariance[:, place]
-        _, mean, covariance = self._prior.moments([frequency_hz, *self.frequencies_hz])
+        _, mean, covariance = self._prior.moments([frequency_hz, *self.frequencies_hz], self._deaf_hz)
         here, known = slice(BOUNDARIES), slice(BOUNDARIES, None)
         gain = covariance[:, here, known] @ self._prior_precision
         learnt = gain @ (covariance[:, known, known] - self.covariance) @ gain.mT

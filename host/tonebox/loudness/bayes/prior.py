@@ -6,13 +6,14 @@ and take over within a few answers when it does not fit.
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from tonebox.loudness.bayes.population import BOUNDARIES, Population
+from tonebox.loudness.bayes.population import Population
 from tonebox.loudness.bayes.responses import ATTENTIVE_HABITS, CARELESS_HABITS
+from tonebox_shared.mcpf import BOUNDARIES
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class EarType:
 
 EAR_TYPES = (
     EarType(0.85),
-    EarType(0.05, personal=1.7, loss_db=6, tolerance_db=6, audiogram_db=25),  # own scale, or an old audiogram
+    EarType(0.05, personal=2, loss_db=6, tolerance_db=6, audiogram_db=25),  # own scale, or an old audiogram
     EarType(0.04, loss_db=28),  # steep, notched or reversed loss, or a deaf frequency
     EarType(0.02, loss_db=5, tolerance_shift_db=-30, tolerance_db=12),  # hyperacusis
     EarType(0.01, loss_db=25, shift_db=25, tolerance_shift_db=-20, tolerance_db=18, audiogram_db=10),
@@ -44,6 +45,8 @@ HABIT_PRIORS = np.array([CARELESS_HABITS if t.careless else ATTENTIVE_HABITS for
 _PERSONAL_DB = np.geomspace(6.5, 3.2, BOUNDARIES)
 _PERSONAL_REACH = 4.0  # in boundaries
 _CLINICAL_OFFSET_DB = 2.5  # a clinical threshold lies this far above the level heard half of the time
+_DEAF_DB_SPL = 110
+_DEAF_SPREAD_DB = 35
 _RECRUITED_DB = 12  # a loss changes nothing this far above "too loud"
 
 
@@ -61,10 +64,16 @@ class Prior:
         self._population = population or Population.default()
         self._audiogram_db_spl = dict(audiogram_db_spl or {})
 
-    def moments(self, frequencies_hz: Sequence[float]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """For each type of ear: its log weight, and the mean and covariance of every boundary in turn."""
+    def moments(
+        self, frequencies_hz: Sequence[float], deaf_hz: Collection[float] = ()
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For each type of ear: its log weight, and the mean and covariance of every boundary in turn.
+
+        At `deaf_hz` the boundaries may lie anywhere, so that they do not drag their neighbours along.
+        """
+        deaf_hz = [*deaf_hz, *(f for f, level in self._audiogram_db_spl.items() if level >= _DEAF_DB_SPL)]
         size = BOUNDARIES * len(frequencies_hz)
-        mean, covariance = self._before_audiogram([*frequencies_hz, *self._audiogram_db_spl])
+        mean, covariance = self._before_audiogram([*frequencies_hz, *self._audiogram_db_spl], deaf_hz)
         thresholds = slice(size, None, BOUNDARIES)
         noise = np.array([t.audiogram_db**2 * np.eye(len(self._audiogram_db_spl)) for t in EAR_TYPES])
         spread = covariance[:, thresholds, thresholds] + noise
@@ -78,7 +87,9 @@ class Prior:
             covariance[:, :size, :size] - gain @ covariance[:, thresholds, :size],
         )
 
-    def _before_audiogram(self, frequencies_hz: Sequence[float]) -> tuple[np.ndarray, np.ndarray]:
+    def _before_audiogram(
+        self, frequencies_hz: Sequence[float], deaf_hz: Sequence[float]
+    ) -> tuple[np.ndarray, np.ndarray]:
         mean, components = self._population.at(frequencies_hz)
         components = components.reshape(len(components), -1)
         octaves = abs(np.subtract.outer(np.log2(frequencies_hz), np.log2(frequencies_hz)))
@@ -97,10 +108,17 @@ class Prior:
         loss = np.kron(uneven, np.outer(loss_shape, loss_shape))
         shift = np.kron(uneven, np.ones(apart.shape))
         tolerance = np.kron(_alike(octaves, 0.75, 1.5, 0.05), np.outer(tolerance_shape, tolerance_shape))
-        between_people = components.T @ components
+        deaf = np.kron(
+            (octaves == 0) * np.isin(frequencies_hz, deaf_hz), 1 + np.outer(loss_shape, loss_shape)
+        )
+        between_people = components.T @ components + _DEAF_SPREAD_DB**2 * deaf
         means = [(mean + t.tolerance_shift_db * tolerance_shape).ravel() for t in EAR_TYPES]
         covariances = [
-            between_people + t.personal**2 * personal + t.loss_db**2 * loss + t.shift_db**2 * shift + t.tolerance_db**2 * tolerance
+            between_people
+            + t.personal**2 * personal
+            + t.loss_db**2 * loss
+            + t.shift_db**2 * shift
+            + t.tolerance_db**2 * tolerance
             for t in EAR_TYPES
         ]
         return np.array(means), np.array(covariances)

@@ -11,7 +11,7 @@ import itertools
 
 import numpy as np
 
-from tonebox.loudness.bayes.population import BOUNDARIES
+from tonebox_shared.mcpf import BOUNDARIES
 
 CATEGORIES = BOUNDARIES + 1
 
@@ -20,7 +20,7 @@ POSITIONS = np.concatenate(
     [np.arange(0, 1, 1 / 6), np.arange(1, 5, 1 / 3), np.arange(5, 10, 1 / 2), [10, 11, 12.5]]
 )
 # The standard deviation of a tone's effective level. It sets the slope of the first boundary.
-BLUR_DB = np.interp(POSITIONS, [0, 1, 5], [3.4, 2.2, 1.4])
+BLUR_DB = np.interp(POSITIONS, [0, 1, 5], [3.2, 1.6, 1.1])
 
 
 def _position_weights() -> np.ndarray:
@@ -34,7 +34,6 @@ def _position_weights() -> np.ndarray:
 WEIGHTS = _position_weights()  # [position, boundary]: the level at a position is WEIGHTS @ boundaries
 
 
-
 def _habits(*choices: dict[float, float]) -> tuple[np.ndarray, np.ndarray]:
     """Every combination of the values, and its prior chance, from a {value: weight} for each habit."""
     weights = np.prod(list(itertools.product(*(choice.values() for choice in choices))), axis=1)
@@ -42,12 +41,14 @@ def _habits(*choices: dict[float, float]) -> tuple[np.ndarray, np.ndarray]:
 
 
 _ATTENTIVE, _ATTENTIVE_PRIOR = _habits(
-    {0.22: 8, 0.32: 18, 0.44: 24, 0.58: 24, 0.76: 17, 1.0: 7, 1.5: 2},  # logistic scale, in categories
+    {0.22: 8, 0.32: 24, 0.44: 29, 0.58: 22, 0.76: 12, 1.0: 4, 1.5: 1},  # logistic scale, in categories
     {0.01: 50, 0.04: 40, 0.12: 10},  # lapses: the share of answers that are any key
-    {0.002: 65, 0.04: 20, 0.12: 15},  # misses: the share of audible tones rated "can't hear"
+    {0.002: 78, 0.04: 12, 0.12: 10},  # misses: the share of soft but audible tones rated "can't hear"
     {0.002: 1},  # guesses: the share of inaudible tones rated as heard
 )
-_GUESSING, _GUESSING_PRIOR = _habits({0.3: 1, 0.5: 1, 0.8: 1}, {0.03: 1}, {0.002: 2, 0.08: 1}, {0.3: 2, 0.6: 2, 0.9: 1})
+_GUESSING, _GUESSING_PRIOR = _habits(
+    {0.3: 1, 0.5: 1, 0.8: 1}, {0.03: 1}, {0.002: 2, 0.08: 1}, {0.3: 2, 0.6: 2, 0.9: 1}
+)
 _RANDOM, _RANDOM_PRIOR = _habits({0.4: 1, 0.8: 1}, {0.35: 1, 0.6: 1, 0.97: 1}, {0.02: 1}, {0.002: 1})
 NOISE, LAPSE, MISS, GUESS = np.concatenate([_ATTENTIVE, _GUESSING, _RANDOM]).T
 ATTENTIVE_HABITS = np.concatenate([_ATTENTIVE_PRIOR, 0 * _GUESSING_PRIOR, 0 * _RANDOM_PRIOR])
@@ -61,7 +62,8 @@ def _answer_table() -> np.ndarray:
     heard = -np.diff(above, prepend=1, append=0)
     table = np.zeros((len(NOISE), len(POSITIONS) + 1, CATEGORIES))
     table[:, 0] = np.outer(GUESS, _GUESSED_RATINGS)
-    table[:, 1:, 1:] = heard * (1 - MISS[:, None, None])
+    softness = 0.3 + 1.7 * np.exp(-middles / 3)  # soft tones are the easiest to miss
+    table[:, 1:, 1:] = heard * (1 - np.outer(MISS, softness))[..., None]
     table[..., 0] = 1 - table.sum(axis=2)
     return table + LAPSE[:, None, None] * (1 / CATEGORIES - table)
 
