@@ -65,16 +65,19 @@ def viper_functions(mpy: bytes) -> list[bytes]:
             value = value << 7 | byte & 0x7F
         return value << 7 | byte
 
-    assert file.read(4)[:2] == b"M\x06"
+    assert mpy.startswith(b"M\x06")
+    file.seek(4)
     names, constants = number(), number()
     for _ in range(names):
         if not (size := number()) & 1:  # or else one of MicroPython's own names
             file.read(size // 2 + 1)
-    assert file.read(constants) == b"\0", "the only constant is the table of runtime functions"
+    assert constants == 1, "the only constant is the table of runtime functions"
+    file.read(1)
     file.read(number() >> 3)  # the module's bytecode
     functions = []
     for _ in range(number()):
-        assert (head := number()) & 7 == _VIPER
+        head = number()
+        assert head & 7 == _VIPER
         functions.append(file.read(head >> 3))
         number()  # its flags
     return functions

@@ -11,7 +11,7 @@ from tonebox_shared.presentation import MASKER_LEAD_MS, other_ear
 STOP_LATENCY = Limit("stop-key latency", "≤ 50 ms", "ms", high=50)
 STOP_RAMP = Limit("stop ramp", "5 to 10 ms", "ms", 5, 10)
 REACTION = Limit("reaction-time error", "±2 ms", "ms", -2, 2)
-DEBOUNCE = Limit("debounce", "no press lost or doubled", "presses", high=0)
+DEBOUNCE = Limit("debounce", "none lost or doubled", "presses", high=0)
 
 _PRESSES_MS = (301.0, 352.3, 403.6, 454.9)  # each at another point of the box's blocks of samples
 _SILENT_DB = -40

@@ -17,7 +17,7 @@ from tonebox_shared.calibration import Calibration
 from tonebox_shared.presentation import AUDIOMETRY_RAMP_MS, Presentation
 
 NOISE_PEAKS_DB = 13  # the highest that noise goes, in a band, above its median
-NOISY = "noise hides the tone"
+NOISY = "too much noise"
 
 _TONE_MS = 360
 _WORKING_DB_SPL = 80
@@ -67,7 +67,7 @@ class Probe:
 
     def sound(self, frequency_hz: float, **fields: Any) -> Presentation:
         """A presentation: by default a short tone to this ear at the working level, with clinical ramps."""
-        usual = {"ear": self.channel, "duration_ms": _TONE_MS, "ramp_ms": AUDIOMETRY_RAMP_MS}
+        usual: dict[str, Any] = {"ear": self.channel, "duration_ms": _TONE_MS, "ramp_ms": AUDIOMETRY_RAMP_MS}
         level = {"level_db_spl": self.working_db_spl(frequency_hz, fields.get("ear"))}
         return Presentation(frequency_hz=frequency_hz, **usual | level | fields)
 

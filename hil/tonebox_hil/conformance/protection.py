@@ -11,7 +11,7 @@ from tonebox_shared.levels import DOSE_LIMIT, a_weighting_db
 from tonebox_shared.presentation import Presentation, other_ear
 
 CEILING = Limit("ceiling", "no sound above it", "sounds", high=0)
-DOSE = Limit("dose", "60 to 100 % of what was left", "%", 60, 100)
+DOSE = Limit("dose", "60 to 100 % of the rest", "%", 60, 100)
 
 _ABOVE_DB = 0.5
 _SOUNDED_DB = 25  # below the working level, a sound still counts as played

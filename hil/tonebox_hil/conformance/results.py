@@ -51,7 +51,7 @@ class Reading:
 def upper_bound(limit: Limit, value: float, noise: float, where: str = "") -> Reading:
     """A reading that noise can only raise. `noise` is the most that it would give with a perfect box."""
     if limit.high < value <= noise:
-        return Reading(limit, None, where, "the noise is above the limit")
+        return Reading(limit, None, where, "too much noise")
     return Reading(limit, value, where)
 
 
@@ -76,7 +76,11 @@ class Check:
             return (True, None, False).index(reading.passed), excess
 
         worst = max(readings, key=badness)
-        limit, note = worst.limit, ": ".join(filter(None, (worst.where, worst.why)))
+        everywhere = worst.why and all(reading.why == worst.why for reading in readings)
+        limit, note = (
+            worst.limit,
+            worst.why if everywhere else ": ".join(filter(None, (worst.where, worst.why))),
+        )
         measured = None if worst.value is None else round(float(worst.value), 3) + 0.0
         return cls(limit.name, worst.passed, measured, limit.unit, limit.text, limit.source, note)
 

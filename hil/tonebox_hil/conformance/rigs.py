@@ -81,7 +81,7 @@ class Rig(ABC):
 
     def press(self, key: int, after_ms: float) -> float:
         """Press a key while recording. Returns the time of its first contact, in ms into the take."""
-        raise NotMade("this rig cannot press keys")
+        raise NotMade("the rig cannot press keys")
 
 
 class EmulatorRig(Rig):

@@ -20,7 +20,7 @@ PULSE_ON = Limit("pulse on", "225 ± 40 ms", "ms", 185, 265, IEC)
 PULSE_OFF = replace(PULSE_ON, name="pulse off")
 PLATEAU = Limit("pulse plateau", "≥ 150 ms", "ms", low=150, source=IEC)
 WARBLE_RATE = Limit("warble rate", "5 ± 0.5 Hz", "Hz", 4.5, 5.5, IEC)
-WARBLE_DEPTH = Limit("warble depth", "5 ± 0.5 % either way", "%", 4.5, 5.5, IEC)
+WARBLE_DEPTH = Limit("warble depth", "5 ± 0.5 %", "%", 4.5, 5.5, IEC)
 BANDWIDTH = Limit("masker bandwidth", "1/3 to 1/2 octave", "octave", 1 / 3, 1 / 2, IEC)
 MASKER_STRENGTH = Limit("masker against tone", "±3 dB", "dB", -3, 3)
 

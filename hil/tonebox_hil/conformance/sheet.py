@@ -59,7 +59,7 @@ _ENVELOPES = (
 
 def checks_table(results: Results) -> Table:
     rows = [[each.name, each.verdict, each.measured_text, each.limit, each.note] for each in results.checks]
-    return Table(["Check", "Result", "Measured", "Limit", "Worst case"], rows)
+    return Table(["Check", "Result", "Measured", "Limit", "Where, or why"], rows)
 
 
 def check_sheet(results: Results) -> Report:
@@ -79,7 +79,13 @@ def check_sheet(results: Results) -> Report:
             "The other limits are tonebox's own. This sheet is no certificate.",
             note=True,
         ),
-        *_charts(results, "Spectra", _SPECTRA, 3, "Dashed: the level's limit up to 4 kHz."),
+        *_charts(
+            results,
+            "Spectra",
+            _SPECTRA,
+            3,
+            "As recorded, with any noise of the rig. Dashed lines are limits.",
+        ),
         *_charts(
             results,
             "Envelopes",
@@ -98,14 +104,12 @@ def _charts(
     panels = tuple(each for each in panels if any(each.trace in traces for traces in results.traces.values()))
     if not panels:
         return []
+    columns = min(columns, len(panels))
     rows = -(-len(panels) // columns)
     figure = new_figure(height_in=0.3 + 1.9 * rows)
-    lines = {}
     for place, panel in enumerate(panels, start=1):
-        axes = figure.add_subplot(rows, columns, place)
-        _draw(axes, panel, results)
-        lines |= dict(zip(*reversed(axes.get_legend_handles_labels()), strict=True))
-    figure.legend(lines.values(), lines.keys(), loc="outside upper right", ncols=2)
+        _draw(figure.add_subplot(rows, columns, place), panel, results)
+    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside upper right", ncols=2)
     return [Heading(heading), Chart(figure, caption)]
 
 

@@ -11,7 +11,7 @@ from tonebox_hil.conformance.results import IEC, Limit, NotMade, Reading, WrongS
 from tonebox_hil.conformance.rigs import Take
 from tonebox_shared.presentation import other_ear
 
-EAR = Limit("ear assignment", "own tone ≥ 10 dB up", "dB", low=10)
+EAR = Limit("ear assignment", "≥ 10 dB", "dB", low=10)
 FREQUENCY = Limit("frequency", "±1 %", "%", -1, 1, IEC)
 LEVEL = Limit("level", "±3 dB to 4 kHz, ±5 dB above", "dB", -3, 3, IEC)
 STEPS = Limit("attenuator", "±1 dB a 5 dB step", "dB", -1, 1, IEC)
@@ -55,7 +55,7 @@ def frequency(probe: Probe) -> Iterator[Reading]:
 @measures(LEVEL)
 def level(probe: Probe) -> Iterator[Reading]:
     if not probe.rig.absolute:
-        raise NotMade("the microphone was not referred to a calibrator")
+        raise NotMade("no calibrator was used")
     errors_db = {}
     for hz in probe.calibration.frequencies_hz:
         tone, limit = probe.tone(hz), LEVEL if hz <= 4000 else _LEVEL_ABOVE_4_KHZ

@@ -42,8 +42,8 @@ def test_each_of_two_microphones_has_its_own_reference(on_bench):
     assert level.note.startswith("right")
 
 
-def test_noise_fails_no_good_box_and_what_it_hides_is_not_passed(on_bench):
-    with on_bench(room_db_spl=64) as (rig, _):
+def test_noise_fails_no_good_box_and_what_it_hides_is_not_passed(on_bench, small_box):
+    with on_bench(room_db_spl=64, emulator=small_box()) as (rig, _):
         results = run_checks(rig, ["frequency", "level", "click at onset", "ceiling"])
     assert results.failed == []
     assert results.not_made == ["level", "click at onset", "ceiling"]

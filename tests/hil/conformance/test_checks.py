@@ -51,7 +51,8 @@ def test_a_fault_fails_its_own_check_and_not_another_fault_s(fault, small_box):
 @pytest.mark.parametrize(("module", "right", "wrong", "names"), SLIPS.values(), ids=SLIPS)
 def test_a_slip_in_the_firmware_fails_its_check(module, right, wrong, names, emulator):
     (path,) = emulator.flash_dir.glob(f"*/{module}.py")
-    assert right in (source := path.read_text())
+    source = path.read_text()
+    assert right in source
     path.write_text(source.replace(right, wrong))
     with emulator_rig(emulator) as rig:
         assert run_checks(rig, names).failed == names
@@ -125,4 +126,6 @@ def test_the_stop_key_ends_a_run(emulator, box):
 
 def test_an_uncalibrated_box_is_refused():
     with Emulator(calibrated=False) as emulator, Box(emulator.url) as box:
-        pytest.raises(InputError, run_checks, EmulatorRig(box, emulator)).match("tonebox calibrate")
+        rig = EmulatorRig(box, emulator)
+        with pytest.raises(InputError, match="tonebox calibrate"):
+            run_checks(rig)
