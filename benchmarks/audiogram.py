@@ -1,4 +1,4 @@
-"""Both automatic procedures on people held out from the prior's fit, and on listeners that it does not expect.
+"""Both automatic procedures on people held out from the prior's fit, and on unusual listeners.
 
 python benchmarks/audiogram.py AUDIOGRAMS.csv [--people N] [--procedure NAME] [CASE ...]
 """
@@ -44,6 +44,7 @@ CASES = {
     "250-only": Case(frequencies_hz=WIDE_HZ, loss_db={250: 40, 500: 0}),
     "mid-loss": Case(frequencies_hz=WIDE_HZ, loss_db={250: 0, 1000: 45, 2000: 45, 4000: 0}, both=True),
     "notch": Case(loss_db={3000: 0, 4000: 35, 6000: 0}),
+    "notch-false-alarms": Case({"false_alarms": 0.1}, loss_db={3000: 0, 4000: 35, 6000: 0}),
     "dead-ear": Case(frequencies_hz=WIDE_HZ, loss_db={1000: 150}),
     "inserts": Case({"interaural_db": 65}, transducer="ER-3A", loss_db={1000: 70}),
     "conductive": Case(loss_db={1000: 40}, conductive=True),

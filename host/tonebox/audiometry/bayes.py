@@ -61,7 +61,7 @@ class Bayes(Procedure):
         expected = chances @ heard
         gains_db2 = np.square((chances * errors_db) @ heard) / (expected * (1 - expected))
         spreads_db = _spreads_db(self.plan, self._posterior)
-        useful = {}
+        useful: dict[Point, tuple[float, float]] = {}
         for point, gains, spread_db in zip(self.plan.points, gains_db2, spreads_db, strict=True):
             if len(self._at[point]) >= _MOST_TONES:
                 continue
@@ -77,13 +77,13 @@ class Bayes(Procedure):
         (median_db_hl,) = self._posterior.quantiles_db_hl(point, [0.5])
         top_db_hl = self.plan.max_level_db_hl[point]
         trials = self._at[point]
-        if _no_response(median_db_hl, top_db_hl, trials) and _misses(trials, top_db_hl) >= 2:
+        if _misses(trials, top_db_hl) >= 2:
             return None
         if median_db_hl - CLINICAL_OFFSET_DB > top_db_hl:
             return top_db_hl
-        if any(trial.heard for trial in trials):
+        if sum(trial.heard for trial in trials) >= 2:  # one false alarm must not hide a loss
             return None
-        return max([round(median_db_hl), LOWEST_DB_HL, *(trial.level_db_hl + 5 for trial in trials)])
+        return max([round(median_db_hl), LOWEST_DB_HL, *(t.level_db_hl + 2 for t in trials if not t.heard)])
 
     def _retest_tone(self) -> Tone | None:
         """Tones either side of the better 1 kHz threshold, past the 5 dB within which a retest must agree."""

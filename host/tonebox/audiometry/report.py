@@ -28,11 +28,11 @@ def audiogram_report(findings: Findings) -> Report:
         Chart(audiogram_chart(audiogram), "Air-conduction thresholds. Lower on the chart is poorer hearing."),
     ]
     if audiogram.thresholds:
-        blocks += _threshold_table(audiogram)
+        blocks.append(_threshold_table(audiogram, findings.reliability.statement))
     if findings.comparisons:
         blocks += [Heading("Shift from baseline"), _shift_table(findings)]
     blocks += [
-        Paragraph(f"{findings.reliability.statement} {wording.AIR_CONDUCTION_ONLY}"),
+        Paragraph(wording.AIR_CONDUCTION_ONLY),
         Paragraph(
             f"Measured by {_METHODS[settings['procedure']]}, with {_SIGNALS[settings['signal']]} tones. "
             "Averages are of 500, 1000, 2000 and 4000 Hz; the WHO 2021 grade goes by the better ear. "
@@ -52,7 +52,7 @@ def _headlines(findings: Findings) -> Facts:
     return Facts(facts)
 
 
-def _threshold_table(audiogram: Audiogram) -> list[Block]:
+def _threshold_table(audiogram: Audiogram, reliability: str) -> Table:
     found = audiogram.thresholds
     measured_hz = sorted({frequency_hz for _, frequency_hz in found})
     rows = []
@@ -64,14 +64,13 @@ def _threshold_table(audiogram: Audiogram) -> list[Block]:
         for label, cells in (("90 % interval", intervals), ("Masked at", maskers)):
             if any(cell is not None for cell in cells):
                 rows.append([label, *cells])
-    blocks: list[Block] = [Table(["dB HL at Hz", *(f"{f:g}" for f in measured_hz)], rows)]
     used = {doubt for threshold in found.values() for doubt in _doubts(threshold)}
     notes = [f"{mark} {meaning.capitalize()}." for doubt, (mark, meaning) in _MARKS.items() if doubt in used]
     if used - {"unsettled"}:
         notes.append("Masking is judged for the worst case, in which a loss is conductive.")
     if any(threshold.no_response for threshold in found.values()):
         notes.insert(0, "> No response at this level, the loudest tried.")
-    return [*blocks, Paragraph(" ".join(notes), note=True)] if notes else blocks
+    return Table(["dB HL at Hz", *(f"{f:g}" for f in measured_hz)], rows, " ".join([*notes, reliability]))
 
 
 def _doubts(threshold: Threshold) -> tuple[str, ...]:

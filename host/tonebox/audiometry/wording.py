@@ -52,11 +52,9 @@ def plain_summary(findings: Findings) -> str:
     if findings.grade and findings.grade.name in _EVERYDAY:
         sentences.append(_EVERYDAY[findings.grade.name])
     for asymmetry in findings.asymmetries or ():
-        sentences.append(
-            f"The {asymmetry.worse_ear} ear hears less well than the other between "
-            f"{_listed([asymmetry.frequencies_hz[0], asymmetry.frequencies_hz[-1]])}, by {_at_least(asymmetry.at_least) or 'about '}"
-            f"{asymmetry.mean_db:.0f} dB."
-        )
+        span = _listed([asymmetry.frequencies_hz[0], asymmetry.frequencies_hz[-1]])
+        gap = f"{_at_least(asymmetry.at_least) or 'about '}{asymmetry.mean_db:.0f} dB"
+        sentences.append(f"The {asymmetry.worse_ear} ear is the poorer between {span}, by {gap}.")
     shifted = [ear for ear, (_, shift) in findings.comparisons.items() if shift.significant]
     if shifted:
         since = min(findings.comparisons[ear].baseline.record.started_at[:10] for ear in shifted)

@@ -165,6 +165,16 @@ def test_the_retest_notices_a_threshold_that_has_moved(procedure, drift_db):
     assert test.result().retest.agrees == (drift_db == 0)
 
 
+@pytest.mark.parametrize("false_alarm_at", range(4))
+def test_one_false_alarm_does_not_hide_a_notch(false_alarm_at):
+    test = audiometry.start(frequencies_hz=[2000, 3000, 4000], seed=1)
+    while tone := test.ask():
+        notched = tone.point == ("left", 3000)
+        slip = notched and sum(trial.point == tone.point for trial in test.trials) == false_alarm_at
+        test.tell(slip or tone.level_db_hl >= (45 if notched else 3))
+    assert test.result().threshold("left", 3000) == pytest.approx(47, abs=5)
+
+
 def test_bayes_retests_the_ear_that_can_answer(listener):
     test = audiometry.start(frequencies_hz=[1000], seed=1)
     assert listener(200, 20, [1000]).take(test).retest.ear == "left"
