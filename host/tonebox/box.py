@@ -109,7 +109,7 @@ class Box:
         return self._news(tone)
 
     def idle(self, tone: int = 0) -> None:
-        """Wait up to 50 ms. Now and then ask after a tone, which also shows each end that the other is there."""
+        """Wait up to 50 ms. Now and then ask after a tone, which shows each end that the other is there."""
         self._polls += 1
         if self._polls % _POLLS_BETWEEN_QUESTIONS:
             self.link.listen()

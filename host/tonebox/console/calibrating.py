@@ -31,8 +31,8 @@ class Calibrating:
                 self.box_lost = False
             self._step = step = self._guide.begin()
             self._count += 1
-            observed = self._technician and step.action in ("side", "place", "read")
-            self._hint = self._technician.answer(step) if observed else ""
+            observed = step.action in ("side", "place", "read")
+            self._hint = self._technician.answer(step) if self._technician and observed else ""
             self._changes = self._shown_changes() if step.action == "confirm" else None
 
     def answer(self, answer: str, count: Any) -> None:

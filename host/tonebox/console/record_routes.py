@@ -17,6 +17,7 @@ routes = Blueprint("records", __name__)
 
 _MOST_FOUND = 30
 _MOST_LISTED = 200
+_CHART_INCHES = (6.6, 5.2)  # the shape of its panel
 
 
 def _record(test_id: int) -> Record:
@@ -86,7 +87,9 @@ def about_test(test_id: int) -> dict[str, Any]:
 def chart(test_id: int) -> Response:
     with DRAWING:
         record = _record(test_id)
-        return Response(figure_svg(kind_named(record.kind).chart(record)), mimetype="image/svg+xml")
+        figure = kind_named(record.kind).chart(record)
+        figure.set_size_inches(*_CHART_INCHES)
+        return Response(figure_svg(figure), mimetype="image/svg+xml")
 
 
 @routes.get("/api/tests/<int:test_id>/report.<any(html, pdf):ending>")

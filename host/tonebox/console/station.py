@@ -30,7 +30,9 @@ class Activity(Protocol):
 
     name: str
     done: bool
-    box_lost: bool
+
+    @property
+    def box_lost(self) -> bool: ...
 
     def step(self) -> None:
         """Take no more than some 50 ms."""

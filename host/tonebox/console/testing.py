@@ -36,7 +36,7 @@ class Testing:
 
     def _take_up(self, run: Run, news: str = "") -> None:
         self.run, self._news = run, news
-        self._record, self._seen = run.record(), None
+        self._record, self._seen = run.record(), ""
         self._actions = 0
         self._started = bool(self._record.trials)
 

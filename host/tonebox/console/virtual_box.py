@@ -74,7 +74,7 @@ class VirtualBox:
                 self._new_sound.notify_all()
 
     def sound_after(self, time_us: int) -> tuple[int, int, bytes]:
-        """The times of the first and last chunk that began later, and their frames as float32, if any come."""
+        """The times of the first and last chunk that began later, and their frames as float32."""
         with self._new_sound:
             if time_us < 0:  # a page that has just begun to listen
                 return 0, self.emulator.now_us - 1, b""

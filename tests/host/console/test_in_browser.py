@@ -200,7 +200,8 @@ def test_a_pitch_round_on_the_virtual_box_comes_home(page, inspect):
     page.add_init_script(
         "const start = AudioBufferSourceNode.prototype.start; window.peak = 0;"
         "AudioBufferSourceNode.prototype.start = function (when) {"
-        "  peak = this.buffer.getChannelData(1).reduce((a, b) => Math.max(a, b), peak); start.call(this, when) }"
+        "  peak = this.buffer.getChannelData(1).reduce((a, b) => Math.max(a, b), peak);"
+        "  start.call(this, when) }"
     )
     page.reload()
     page.get_by_label("Play its sound here").check()

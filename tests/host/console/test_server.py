@@ -72,5 +72,5 @@ def test_a_translation_may_be_partial_but_not_misspelt(tmp_path):
     path.write_text("Key;Text\nbar_10;zu laut\nask;\n", encoding="utf-8")
     assert read_words(path) == read_words() | {"bar_10": "zu laut"}
     path.write_text("key,text\nbar10,zu laut\n")
-    with pytest.raises(InputError, match="row 2.*bar10"):
+    with pytest.raises(InputError, match=r"row 2.*bar10"):
         read_words(path)

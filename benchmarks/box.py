@@ -1,0 +1,110 @@
+"""The box and its emulator: the quality of a tone, the speed of virtual time, and whole tests."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+
+import numpy as np
+from scipy.signal import hilbert
+from timing import show
+
+from tonebox.box import Box
+from tonebox_calibration.measure import fit_tone
+from tonebox_hil.bus import FULL_SCALE, RATE_HZ
+from tonebox_hil.emulator import Emulator
+from tonebox_shared.presentation import Presentation
+
+COMMANDS = [
+    "--help",
+    "tone --port emulator",
+    "demo --out demo",
+    "loudness run --port emulator",
+    "loudness run --port emulator --tones 160",
+    "audiogram --port emulator",
+    "screen --port emulator",
+    "hil --port emulator",
+    "doctor --port emulator",
+]
+
+
+def tone_quality(emulator: Emulator, box: Box) -> None:
+    assert box.calibration
+    rng, errors, residuals_db = np.random.default_rng(1), [], []
+    for frequency_hz in [125, 8000, *125 * 64 ** rng.random(10)]:
+        for level_db_spl in (105, 100, rng.uniform(-10, 100), -10):
+            with emulator.record() as recording:
+                box.present(Presentation(frequency_hz=frequency_hz, level_db_spl=level_db_spl))
+            frames = recording.sound()
+            tone = fit_tone(frames[2400:-2400, 1] / FULL_SCALE, RATE_HZ)
+            found_db_spl = 20 * np.log10(tone.amplitude) + box.calibration.full_scale_at(
+                "right", frequency_hz
+            )
+            errors.append(
+                (
+                    100 * (tone.frequency_hz / frequency_hz - 1),
+                    found_db_spl - level_db_spl,
+                    frames[:, 0].any(),
+                )
+            )
+            if level_db_spl == 100:
+                residuals_db.append(tone.residual_db)
+    with emulator.record() as recording:
+        box.present(Presentation(level_db_spl=80))
+    envelope = np.abs(hilbert(recording.sound()[:, 1]))
+    ideal = np.sin(np.linspace(0, np.pi / 2, 1200, endpoint=False)) ** 2
+    frequency_percent, level_db, other_ear = np.abs(errors).max(axis=0)
+    print(
+        f"worst of {len(errors)} tones: frequency {frequency_percent:.6f} %, level {level_db:.4f} dB,",
+        end=" ",
+    )
+    print(
+        f"THD+N at 100 dB SPL {max(residuals_db):.1f} dB, other ear {'SOUNDS' if other_ear else 'all zeros'}"
+    )
+    print(
+        f"ramp against a raised cosine: {100 * np.abs(envelope[:1200] / np.median(envelope) - ideal).max():.3f} %"
+    )
+
+
+def virtual_time(emulator: Emulator, box: Box) -> None:
+    clip = np.random.default_rng(1).integers(-3000, 3000, 48_000, dtype="int16")
+    began_us = emulator.now_us
+    box.upload(clip, 16_000)
+    print(f"upload: {clip.nbytes / (emulator.now_us - began_us) * 1000:.0f} kB/s in virtual time")
+    for name, fields in {
+        "silence": {"signal": "silence"},
+        "a tone of 1 s after a gap of 1 s": {"duration_ms": 1000, "delay_ms": 1000},
+        "an unbroken tone": {},
+        "a tone with a masker": {"masker_db_spl": 40},
+        "a clip": {"signal": "clip"},
+    }.items():
+        speeds = []
+        for _ in range(3):
+            began_s, began_us = time.perf_counter(), emulator.now_us
+            box.present(Presentation(**{"level_db_spl": 40, "duration_ms": 5000} | fields))
+            speeds.append((emulator.now_us - began_us) / 1e6 / (time.perf_counter() - began_s))
+        print(f"{name:40}{max(speeds):6.0f} x real time")
+
+
+def commands() -> None:
+    """By the wall clock, since the board runs in a second process."""
+    with tempfile.TemporaryDirectory() as folder:
+        for command in COMMANDS:
+            began_s = time.perf_counter()
+            subprocess.run(
+                [sys.executable, "-m", "tonebox", *command.split()],
+                cwd=folder,
+                env=os.environ | {"TONEBOX_HOME": folder},
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                check=True,
+            )
+            show(f"tonebox {command}", time.perf_counter() - began_s)
+
+
+if __name__ == "__main__":
+    with Emulator(seed=1) as emulator, Box(emulator.url) as box:
+        tone_quality(emulator, box)
+        virtual_time(emulator, box)
+    commands()
