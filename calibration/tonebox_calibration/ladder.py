@@ -1,5 +1,6 @@
 """The levels at which to measure an earphone of unknown sensitivity: from low, in small steps."""
 
+import math
 from collections.abc import Iterable, Sequence
 
 from tonebox_calibration.readings import SECOND_LEVEL_DB, Reading
@@ -28,14 +29,16 @@ def next_level_dbfs(rungs: Sequence[Reading], highest_dbfs: float) -> float | No
     may not be the one on the coupler.
     """
     last = rungs[-1]
-    up_dbfs = min(last.level_dbfs + _STEP_DB, highest_dbfs)
-    step_db = up_dbfs - last.level_dbfs
-    can_rise = step_db >= SECOND_LEVEL_DB and last.level_db_spl + step_db <= _LOUDEST_DB_SPL
+    up_dbfs = min(
+        last.level_dbfs + _STEP_DB, highest_dbfs, math.floor(_LOUDEST_DB_SPL - last.full_scale_db_spl)
+    )
+    can_rise = up_dbfs - last.level_dbfs >= SECOND_LEVEL_DB
     if len(rungs) == 1:
         return up_dbfs if can_rise else last.level_dbfs - _STEP_DB
     before = rungs[-2]
     played_db, rise_db = last.level_dbfs - before.level_dbfs, last.reading_db - before.reading_db
-    if played_db < 0 or before.level_db_spl >= CLEAR_DB_SPL or not can_rise:
+    # Noise adds to what the meter shows, and A-weighting shows a low tone 16 dB lower.
+    if played_db < 0 or before.reading_db >= CLEAR_DB_SPL or not can_rise:
         return None
     if not _LEAST_RISE_DB <= rise_db <= played_db + _MOST_EXTRA_RISE_DB:
         raise InputError(

@@ -13,7 +13,8 @@ from tonebox_shared.presentation import Presentation
 _TONE_MS = 1600
 _STEADY_S = (1.0, 0.4)  # before the end of a take: inside the tone, for a latency of up to half a second
 _BAND = 1.12  # a third of an octave in all, which keeps hum and rumble out
-_CLEAN_DB = -20  # all else in the band, against the tone; a level that wavers counts too
+_CLEAN_DB = -10  # all else in the band, against the tone
+_MOST_WAVER = 0.035  # 0.3 dB between the halves of a tone
 _CLEAN_CALIBRATOR_DB = -25
 _CALIBRATOR_HZ = (200, 1300)  # they sound at 250 or 1000 Hz
 _FREQUENCY_ERROR = 0.01
@@ -51,14 +52,19 @@ class Microphone:
             )
 
     def level_db_spl(self, box: Box, tone: Presentation) -> float:
-        """Play a short stretch of a tone and measure it. One lost in noise gives the noise's level."""
+        """Play a short stretch of a dBFS tone and measure it. One lost in noise gives the noise's."""
         if self.full_scale_db_spl is None:
             raise InputError("reference the microphone to a calibrator first")
         frequency_hz = tone.frequency_hz
-        short = Presentation(**dict(tone.fields(), duration_ms=_TONE_MS))
+        short = Presentation("tone", tone.ear, frequency_hz, level_dbfs=tone.level_dbfs, duration_ms=_TONE_MS)
         samples = self._record(box, short, frequency_hz / _BAND, frequency_hz * _BAND)
         found = fit_tone(samples, self._audio.rate_hz)
-        if found.residual_db < _CLEAN_DB and abs(found.frequency_hz / frequency_hz - 1) < _FREQUENCY_ERROR:
+        first, second = (fit_tone(half, self._audio.rate_hz).amplitude for half in np.array_split(samples, 2))
+        if (
+            found.residual_db < _CLEAN_DB
+            and abs(found.frequency_hz / frequency_hz - 1) < _FREQUENCY_ERROR
+            and abs(first - second) < _MOST_WAVER * found.amplitude
+        ):
             return round(self.full_scale_db_spl + 20 * float(np.log10(found.amplitude + 1e-15)), 2)
         band_db_spl = self.full_scale_db_spl + 10 * float(np.log10(2 * np.mean(samples**2) + 1e-30))
         if band_db_spl >= CLEAR_DB_SPL:

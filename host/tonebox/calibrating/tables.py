@@ -106,7 +106,10 @@ def read_reference_levels(
 def _rows_of(table: Table, column: str, wanted: str, rows: Iterable[int]) -> list[int]:
     if column not in table or not wanted:
         return list(rows)
-    names = {index: table.texts(column)[index] for index in rows}
+    texts = table.texts(column)
+    names = {index: texts[index] for index in rows}
+    if blank := [index for index, name in names.items() if not name]:
+        raise table.error(blank[0], f"{column} is empty: fill it in, or remove the column")
     found = [index for index, name in names.items() if plain_name(name) == plain_name(wanted)]
     if not found:
         present = ", ".join(dict.fromkeys(names.values()))

@@ -7,10 +7,10 @@ from tonebox.audio_input import AudioInput
 from tonebox.calibrating import Guide, Microphone, Setup, calibration_sheet
 from tonebox.reports import report_html
 from tonebox_calibration.readings import Reading
-from tonebox_hil.earphone import Earphone
+from tonebox_hil.earphone import Earphone, level_db_spl
 from tonebox_shared.errors import InputError
 from tonebox_shared.keypad import STOP
-from tonebox_shared.presentation import EARS
+from tonebox_shared.presentation import EARS, Presentation
 
 FEW_HZ = [125, 1000, 8000]
 
@@ -27,7 +27,7 @@ def microphone_of(at):
 
 @pytest.mark.parametrize("weighting", "AC")
 def test_a_weighted_meter_gives_the_unweighted_response(bench, weighting):
-    at = bench(weighting, earphone=Earphone.unknown(2), calibrated=False)
+    at = bench(weighting, room_db_spl=55, earphone=Earphone.unknown(2), calibrated=False)
     at.technician.calibrate(Guide(at.box, Setup("dd45", weighting, frequencies_hz=FEW_HZ)))
     assert at.error_db() < 0.3
     assert at.box.calibration.reference_db_spl == [47.5, 6.0, 12.0]
@@ -43,10 +43,11 @@ def test_a_microphone_measures_through_noise_latency_and_drift(bench):
 @pytest.mark.parametrize("full_scale_db_spl", [96, 143])
 def test_no_tone_passes_90_db_spl_whatever_the_earphone(bench, full_scale_db_spl):
     at = bench(room_db_spl=30, earphone=Earphone((full_scale_db_spl,) * 2), calibrated=False)
-    peaks = []
-    at.emulator.taps.append(lambda _, frames: peaks.append(np.abs(frames).max(initial=0)))
-    guide_at("done", at, [1000, 3000])
-    assert 20 * np.log10(max(peaks) / 2**31) + at.emulator.earphone.response_db_spl("left", 3000) <= 90
+    with at.emulator.record() as recording:
+        guide_at("done", at, [1000, 3000])
+    for ear, samples in zip(EARS, recording.frames().T, strict=True):
+        peak_pa = np.abs(at.emulator.earphone.pressure_pa(ear, samples)).max()
+        assert 75 < level_db_spl(peak_pa / np.sqrt(2)) < 90.2  # the meter's own error counts
     assert at.error_db() < 0.3
 
 
@@ -140,6 +141,21 @@ def test_a_microphone_needs_its_calibrator_and_a_gain_that_stays(bench):
     with pytest.raises(InputError, match=r"0\.8 dB away"):
         at.technician.calibrate(guide)
     assert not guide.stored
+
+
+def test_a_tone_that_wavers_is_not_measured(bench):
+    at = bench()
+    microphone = microphone_of(at)
+    at.technician.on_microphone = "calibrator"
+    microphone.reference(at.box)
+    at.technician.on_microphone, start_us = "left", at.emulator.now_us
+
+    def loose_contact(time_us, frames):
+        frames[:] = frames * (0.9 if time_us - start_us > 850_000 else 1)
+
+    at.emulator.taps.append(loose_contact)
+    with pytest.raises(InputError, match="no clean tone"):
+        microphone.level_db_spl(at.box, Presentation(ear="left", level_dbfs=-41))
 
 
 def test_an_unknown_earphone_has_no_db_hl_and_its_name_stays_text(bench, micropython):

@@ -70,6 +70,7 @@ def test_own_reference_levels_skip_gaps_and_unplayable_frequencies(saved):
     [
         ("a,c,1000,7\na,c,1000,8\n", "row 3: 1000 Hz already"),
         ("a,c,1000,7\na,d,1000,8\n", r"several couplers \(c, d\)"),
+        ("a,c,500,7\n,c,1000,8\n", "row 3: transducer is empty"),
         ("b,c,1000,7\n", "no transducer a: it has b"),
         ("a,c,1000,700\n", "row 2: retspl_db 700"),
     ],
