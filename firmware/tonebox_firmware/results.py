@@ -64,7 +64,7 @@ def _prepare(box: "Box") -> str:
     return name
 
 
-def _append(entry: "dict[str, Any]", trials: bytearray) -> None:
+def _append(entry: "dict[str, Any]", trials: bytes) -> None:
     """A sealed line, in pieces: after a long test, a Pico's heap may have no gap for the whole."""
     pieces = [to_json(entry)[:-1], b',"trials":"']
     pieces += [b2a_base64(trials[at : at + _PIECE_BYTES])[:-1] for at in range(0, len(trials), _PIECE_BYTES)]
