@@ -62,9 +62,8 @@ def tone_quality(emulator: Emulator, box: Box) -> None:
     print(
         f"THD+N at 100 dB SPL {max(residuals_db):.1f} dB, other ear {'SOUNDS' if other_ear else 'all zeros'}"
     )
-    print(
-        f"ramp against a raised cosine: {100 * np.abs(envelope[:1200] / np.median(envelope) - ideal).max():.3f} %"
-    )
+    ramp_error = np.abs(envelope[:1200] / np.median(envelope) - ideal).max()
+    print(f"ramp against a raised cosine: {100 * ramp_error:.3f} %")
 
 
 def virtual_time(emulator: Emulator, box: Box) -> None:

@@ -26,9 +26,7 @@ TIMED = """([action, value, watched]) => new Promise((resolve) => {
 
 
 def summarise(name: str, times_ms: list[float]) -> None:
-    print(
-        f"{name:48} median {statistics.median(times_ms):5.0f} ms, worst of {len(times_ms)} {max(times_ms):5.0f} ms"
-    )
+    print(f"{name:48} median {statistics.median(times_ms):5.0f} ms, worst {max(times_ms):5.0f} ms")
 
 
 def time_answers(page: Page) -> None:

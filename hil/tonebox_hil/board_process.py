@@ -33,11 +33,13 @@ class BoardProcess:
             cwd=flash_dir,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,  # a board whose host was killed would complain in its terminal
             # Ctrl-C in the terminal is for the host: a real box would not feel it.
             start_new_session=True,
             creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
-        assert self._process.stdin and self._process.stdout
+        assert self._process.stdin and self._process.stdout and self._process.stderr
+        self._errors = self._process.stderr
         self._orders, self._records = self._process.stdin, self._process.stdout
         list(self.run(config))
 
@@ -49,7 +51,7 @@ class BoardProcess:
         while kind not in (b"S", b"X"):
             header = self._records.read(_HEADER.size)
             if len(header) < _HEADER.size:
-                raise RuntimeError("the emulated board's process ended unexpectedly")
+                raise RuntimeError(f"the emulated board's process ended: {self._errors.read().decode()}")
             kind, value, size = _HEADER.unpack(header)
             yield kind.decode(), value, self._records.read(size)
 
@@ -57,5 +59,6 @@ class BoardProcess:
         self._process.kill()
         self._process.wait()
         self._records.close()
+        self._errors.close()
         with suppress(OSError):
             self._orders.close()
