@@ -154,6 +154,12 @@ def speed(_: int) -> None:
         )
 
 
+def noting_warnings(warned: list[bool], fit: Callable, trials: list, method: str) -> loudness.Fit:
+    result = fit(trials, method)
+    warned.append(bool(result.warnings))
+    return result
+
+
 def held_out(count: int, reference: Path) -> None:
     """The reference bench in five folds, each with a population fitted to the other four."""
     sys.path.insert(0, str(reference / "bench"))
@@ -161,14 +167,20 @@ def held_out(count: int, reference: Path) -> None:
     profiles = read_profiles(reference / "data" / "loudness_profiles.csv")
     people = profiles.boundaries_db_spl
     for case in "bayes-15", "bayes-40", "profile-40", "profile-100":
-        figures = []
+        figures, warned = [], []
         for fold in range(5):
             inside = np.arange(len(people)) % 5 == fold
             population = Population.fit(Profiles(profiles.frequencies_hz, people[~inside]))
-            with mock.patch.object(Population, "default", return_value=population):
+            with (
+                mock.patch.object(Population, "default", return_value=population),
+                mock.patch.object(loudness, "fit", functools.partial(noting_warnings, warned, loudness.fit)),
+            ):
                 figures.append(bench.measure(case, people[inside], count // 5, seed=fold))
         rmse_db, coverage = (np.mean([f[name] for f in figures]) for name in ("rmse_db", "coverage_90"))
-        print(f"{case:12} held out: rmse {rmse_db:.2f} dB  coverage {coverage:.0%}", flush=True)
+        print(
+            f"{case:12} held out: rmse {rmse_db:.2f} dB  coverage {coverage:.0%}  warned {np.mean(warned):.0%}",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

@@ -10,9 +10,9 @@ from tonebox_shared.mcpf import BOUNDARIES
 
 _NEGLIGIBLE_WEIGHT = 0.002
 _MOST_TYPES = 4
-# To know whether the listener guesses is worth this much error in every boundary, reached by 1 dB an answer:
-# a short test has no tone to spare.
-_GUESSING_DB = 30
+# To know whether the listener guesses is worth this much error in every boundary, once a test is long
+# enough to spare the tones.
+_GUESSING_DB = 80
 _LEAST_RELEVANCE = 0.02
 
 
@@ -28,7 +28,7 @@ class Outlook:
         self._mean, self._marginal = (moment[likely] for moment in posterior.marginals())
         self._covariance = posterior.covariance[likely]
         self._steps = posterior.answer_steps()[likely]
-        self._guessing_db = min(posterior.answers, _GUESSING_DB)
+        self._guessing_db = min(posterior.answers**2 / (20 * np.sqrt(len(wanted))), _GUESSING_DB)
         self._guessing = posterior.habits[likely] @ GUESS
         variance = np.einsum("cfbb->cfb", self._marginal)
         reached = normal((max_levels_db_spl[:, None] - self._mean) / np.sqrt(variance))[0]

@@ -15,7 +15,7 @@ _FREQUENT = 0.25  # a share of the answers
 _CONVINCED = 0.5  # a posterior probability
 _FEWEST_ANSWERS = 8
 _NOISIEST_CATEGORIES = 1.15
-_WIDEST_CATEGORY_DB = 65
+_STRANGEST = 6  # real and attentive simulated ears stay below 3
 _LOWEST_TOO_LOUD_DB_SPL = 30
 _INAUDIBLE_DB_SPL = -7
 
@@ -75,6 +75,6 @@ def _fits_poorly(posterior: Posterior) -> bool:
     boundaries_db_spl = np.tensordot(posterior.weights, posterior.marginals()[0], 1)
     return bool(
         Habits.of(posterior).noise_categories > _NOISIEST_CATEGORIES
-        or np.diff(boundaries_db_spl).max(axis=1).mean() > _WIDEST_CATEGORY_DB
+        or posterior.strangeness() > _STRANGEST
         or boundaries_db_spl[:, -1].mean() < _LOWEST_TOO_LOUD_DB_SPL
     )

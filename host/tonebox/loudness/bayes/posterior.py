@@ -106,7 +106,10 @@ class Posterior:
             self._move(np.zeros_like(self._pull), np.inf)
 
     def sweep(self, pace: float = 1, weigh: bool = True) -> float:
-        """Refine every site once, by `pace` (0 to 1) of the usual step. Gives the largest move, in dB."""
+        """Refine every site once, by `pace` (0 to 1) of the usual step. Gives the largest move, in dB.
+
+        weigh: False leaves `weights` and `habits` as they are.
+        """
         mean, covariance = self.marginals()
         variance = position_moments(mean, covariance)[1][:, self._places]
         mean, covariance = mean[:, self._places], covariance[:, self._places]
@@ -160,8 +163,7 @@ class Posterior:
             chances = np.maximum(steps[0] + passed[:, chosen] @ steps[1:], _LEAST_CHANCE)
             log_habits += self._counts[chosen] @ np.log(chances)
         self.habits, log_fit = normalised(log_habits)
-        travelled = self.mean - self._prior_mean
-        log_cost = (_dot(travelled, _apply(self._prior_precision, travelled)) - self._log_volume) / 2
+        log_cost = (self._squared_distance() - self._log_volume) / 2
         self.weights = normalised(self._log_prior + log_fit + log_site_scale - log_cost)[0]
 
     def _move_towards(self, pull: np.ndarray, stiffness: np.ndarray, damping: np.ndarray) -> float:
@@ -194,6 +196,15 @@ class Posterior:
             share[..., None] * change - self._stiffness * _dot(self._stiffness, step_here)[..., None]
         )
         return float(self.weights @ abs(step).max(axis=1))
+
+    def _squared_distance(self) -> np.ndarray:
+        travelled = self.mean - self._prior_mean
+        return _dot(travelled, _apply(self._prior_precision, travelled))
+
+    def strangeness(self) -> float:
+        """How much further the answers moved the mean than expected, in standard deviations of a chi-square."""
+        freedom = self.mean.shape[1] - (self._prior_precision * self.covariance).sum(axis=(1, 2))
+        return float(self.weights @ ((self._squared_distance() - freedom) / np.sqrt(2 * freedom + 1)))
 
     @property
     def answers(self) -> int:
