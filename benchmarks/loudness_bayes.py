@@ -178,7 +178,7 @@ def held_out(count: int, reference: Path) -> None:
                 figures.append(bench.measure(case, people[inside], count // 5, seed=fold))
         rmse_db, coverage = (np.mean([f[name] for f in figures]) for name in ("rmse_db", "coverage_90"))
         print(
-            f"{case:12} held out: rmse {rmse_db:.2f} dB  coverage {coverage:.0%}  warned {np.mean(warned):.0%}",
+            f"{case:12} rmse {rmse_db:.2f} dB  coverage {coverage:.0%}  warned {np.mean(warned):.0%}",
             flush=True,
         )
 

@@ -65,7 +65,7 @@ def doubts(posterior: Posterior, trials: Sequence[Trial]) -> Iterator[tuple[str,
 
 
 def _hears_the_inaudible(trials: Sequence[Trial]) -> bool:
-    """Someone who never says "can't hear" contradicts nothing, but leads the test below any ear's threshold."""
+    """Someone who never says "can't hear" contradicts nothing, but leads the test below any threshold."""
     heard = [trial.cu != NOT_HEARD_CU for trial in trials if trial.level_db_spl <= _INAUDIBLE_DB_SPL]
     return sum(heard) >= max(3, 0.6 * len(heard))
 

@@ -15,16 +15,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from tonebox.loudness.bayes.prior import HABIT_PRIORS, Prior
-from tonebox.loudness.bayes.responses import (
-    ANSWER_STEPS,
-    WEIGHTS,
-    normal,
-    position_moments,
-)
+from tonebox.loudness.bayes.responses import ANSWER_STEPS, WEIGHTS, normal, position_moments
 from tonebox_shared.mcpf import BOUNDARIES
 
-_LOUD_DB_SPL = 85
-_HEARD_BY_SLIP = 0.2
+_LOUD_DB_SPL = 85  # a frequency counts as deaf once two tones from here up were played...
+_HEARD_BY_SLIP = 0.2  # ...and at most this share was heard
 _DAMPING = 0.6
 _LONGEST_STEP_DB = 25
 _LEAST_CHANCE = 5e-4  # boundaries that may cross can push the closed form below zero
@@ -33,7 +28,7 @@ _MOST_SHRINKAGE = 0.95  # of a variance, by one answer
 _STEPS_BY_CATEGORY = np.ascontiguousarray(ANSWER_STEPS.transpose(2, 1, 0))
 
 
-def normalised(log_weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _normalised(log_weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Weights that sum to one along the last axis, and the log of their sum before."""
     top = log_weights.max(axis=-1, keepdims=True)
     weights = np.exp(log_weights - top)
@@ -63,7 +58,7 @@ class Posterior:
         self.covariance = self._take_prior()
         self._log_volume = np.zeros(len(self._log_prior))
         self.mean = self._prior_mean.copy()
-        self.weights = normalised(self._log_prior)[0]
+        self.weights = _normalised(self._log_prior)[0]
         self.habits = HABIT_PRIORS
 
         self._places = self._categories = np.zeros(0, int)
@@ -138,12 +133,11 @@ class Posterior:
 
         # Match the mean in every direction, and the variance along the one that the answer speaks of.
         slopes = -steps[..., 1:] * density / (spread * chance[..., None])
-        # No true likelihood can move a Gaussian further than this. The closed form would, where boundaries cross.
+        # No true likelihood moves a Gaussian further than this; the closed form can, where boundaries cross.
         farthest = explained / chance * np.sqrt(-2 * np.log(explained))
         gradient = slopes @ WEIGHTS
-        slopes *= np.minimum(farthest / np.sqrt(_dot(gradient, through_cavity(gradient)) + 1e-30), 1)[
-            ..., None
-        ]
+        distance = np.sqrt(_dot(gradient, through_cavity(gradient)) + 1e-30)
+        slopes *= np.minimum(farthest / distance, 1)[..., None]
         gradient = slopes @ WEIGHTS
         direction = (abs(slopes) + 1e-12) @ WEIGHTS
         moved = through_cavity(direction)
@@ -162,9 +156,9 @@ class Posterior:
             chosen, steps = self._categories == category, _STEPS_BY_CATEGORY[category]
             chances = np.maximum(steps[0] + passed[:, chosen] @ steps[1:], _LEAST_CHANCE)
             log_habits += self._counts[chosen] @ np.log(chances)
-        self.habits, log_fit = normalised(log_habits)
+        self.habits, log_fit = _normalised(log_habits)
         log_cost = (self._squared_distance() - self._log_volume) / 2
-        self.weights = normalised(self._log_prior + log_fit + log_site_scale - log_cost)[0]
+        self.weights = _normalised(self._log_prior + log_fit + log_site_scale - log_cost)[0]
 
     def _move_towards(self, pull: np.ndarray, stiffness: np.ndarray, damping: np.ndarray) -> float:
         old, new = _dot(self._stiffness, self._stiffness), _dot(stiffness, stiffness)
@@ -202,7 +196,7 @@ class Posterior:
         return _dot(travelled, _apply(self._prior_precision, travelled))
 
     def strangeness(self) -> float:
-        """How much further the answers moved the mean than expected, in standard deviations of a chi-square."""
+        """How much further than expected the answers moved the mean, in a chi-square's deviations."""
         freedom = self.mean.shape[1] - (self._prior_precision * self.covariance).sum(axis=(1, 2))
         return float(self.weights @ ((self._squared_distance() - freedom) / np.sqrt(2 * freedom + 1)))
 
