@@ -68,8 +68,8 @@ class Probe:
     def sound(self, frequency_hz: float, **fields: Any) -> Presentation:
         """A presentation: by default a short tone to this ear at the working level, with clinical ramps."""
         usual: dict[str, Any] = {"ear": self.channel, "duration_ms": _TONE_MS, "ramp_ms": AUDIOMETRY_RAMP_MS}
-        level = {"level_db_spl": self.working_db_spl(frequency_hz, fields.get("ear"))}
-        return Presentation(frequency_hz=frequency_hz, **usual | level | fields)
+        usual["level_db_spl"] = self.working_db_spl(frequency_hz, fields.get("ear"))
+        return Presentation(frequency_hz=frequency_hz, **usual | fields)
 
     def record(self) -> AbstractContextManager[Take]:
         # Nobody wears the earphones, and a high ceiling would soon use up one test's dose.
