@@ -17,7 +17,7 @@ lint: .venv/test .venv/lint
 	$(BIN)/mypy --config-file firmware/mypy.ini
 	$(BIN)/lint-imports --no-cache
 
-bench: .venv/test .venv/bench micropython
+bench: .venv/test micropython
 	$(BIN)/python benchmarks/all.py
 
 $(BIN)/tonebox: pyproject.toml
@@ -25,8 +25,8 @@ $(BIN)/tonebox: pyproject.toml
 	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
 
-.venv/test .venv/bench: $(BIN)/tonebox
-	$(BIN)/python -m pip install --quiet --editable ".[$(@F)]"
+.venv/test: $(BIN)/tonebox
+	$(BIN)/python -m pip install --quiet --editable ".[test]"
 	touch $@
 
 # The stubs stand in for the standard library, so they are kept out of the environment.
