@@ -135,6 +135,8 @@ class Run:
             self._set_state("running")
             if self.pending and not self.needs_operator():
                 self._follow(self.box.progress(self.pending.tone))
+            if not self.pending:
+                self.box.cancel()  # a host that died may have left it waiting for an answer
             doses = [trial.response.get("dose", 0.0) for trial in self.record().trials]
             self.box.begin_test(max(doses, default=0.0))
 

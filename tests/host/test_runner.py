@@ -19,6 +19,7 @@ from tonebox_hil.listener import Listener
 from tonebox_hil.loudness_models import MODELS
 from tonebox_shared.errors import InputError
 from tonebox_shared.keypad import STOP
+from tonebox_shared.presentation import Presentation
 
 ISO = {"procedure": "iso", "method": "catalog", "seed": 1}
 
@@ -210,3 +211,17 @@ def test_a_short_soak():
     assert all(
         mishap in result.stdout for mishap in ("host kill", "reset", "cable", "power cut", "full disk")
     )
+
+
+def test_a_tone_that_a_dead_host_left_waiting_blocks_nothing(emulator, records, cli):
+    def abandon():
+        box = Box(emulator.url)
+        box.play(Presentation(level_db_spl=40, listen="key"), box.new_tone())
+
+    abandon()
+    with Box(emulator.url) as box, Run.begin(box, records, "loudness", ISO) as run:
+        run.resume()
+        until_asked(run)
+        assert (run.state, run.notice) == ("running", "")
+    abandon()
+    assert cli("tone", "--port", emulator.url)[0] == 0

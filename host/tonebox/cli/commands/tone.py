@@ -44,6 +44,7 @@ def command(
                 raise InputError("--record needs `--port emulator`; record a real box with `tonebox hil`")
             draft = stack.enter_context(replacing(record))
             recording = stack.enter_context(box.port.emulator.record())
+        box.cancel()  # a host that died may have left it waiting for an answer
         tone = box.new_tone()
         levels_dbfs = box.play(presentation, tone)
         if (outcome := box.wait(tone).outcome) != "unanswered":
