@@ -135,9 +135,11 @@ class Run:
             self._set_state("running")
             if self.pending and not self.needs_operator():
                 self._follow(self.box.progress(self.pending.tone))
+            doses = [trial.response.get("dose", 0.0) for trial in self.record().trials]
             if not self.pending:
                 self.box.cancel()  # a host that died may have left it waiting for an answer
-            doses = [trial.response.get("dose", 0.0) for trial in self.record().trials]
+            elif not self.needs_operator():
+                doses.append(self.box.status()["dose"])  # only the box has counted this tone
             self.box.begin_test(max(doses, default=0.0))
 
     def pause(self, notice: str = "") -> None:
@@ -159,9 +161,11 @@ class Run:
         with self._pausing_on_faults():
             if self.pending:
                 # It followed from the answer that is being taken back.
+                response = None
                 if not self.box_lost:
                     self.box.cancel()
-                self._settle("void")
+                    response = self.box.progress(self.pending.tone).response  # for its dose
+                self._settle("void", response=response)
             self.records.undo_last(self.test_id)
             self._replay()
             return True

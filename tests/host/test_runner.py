@@ -225,3 +225,20 @@ def test_a_tone_that_a_dead_host_left_waiting_blocks_nothing(emulator, records, 
         assert (run.state, run.notice) == ("running", "")
     abandon()
     assert cli("tone", "--port", emulator.url)[0] == 0
+
+
+def test_the_dose_of_an_undone_or_unanswered_tone_outlives_a_resume(run, emulator):
+    rate(run, emulator, 4)
+    until_asked(run)
+    dose = run.box.status()["dose"]
+    run.undo()
+    run.pause()
+    run.resume()
+    assert run.box.status()["dose"] == dose
+    until_asked(run)
+    dose = run.box.status()["dose"]
+    emulator.cable.unplug()
+    run.step()
+    emulator.cable.plug()
+    run.resume()
+    assert run.box.status()["dose"] == dose
