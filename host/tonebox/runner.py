@@ -315,6 +315,12 @@ class Run:
     def _pausing_on_faults(self) -> Iterator[None]:
         try:
             yield
+        except KeyboardInterrupt:
+            # It can come between telling the procedure and storing, which would count an answer twice.
+            with self._pausing_on_faults():
+                self.box.cancel()
+                self._replay()
+            raise
         except (InputError, OSError, sqlite3.Error) as error:
             self.box_lost = self.box_lost or isinstance(error, BoxError)
             if self.state in ("running", "paused"):

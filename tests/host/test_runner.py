@@ -242,3 +242,19 @@ def test_the_dose_of_an_undone_or_unanswered_tone_outlives_a_resume(run, emulato
     emulator.cable.plug()
     run.resume()
     assert run.box.status()["dose"] == dose
+
+
+@pytest.mark.parametrize("stored", [False, True])
+def test_ctrl_c_while_an_answer_is_being_stored_keeps_it_once(run, emulator, stored):
+    def interrupted(*arguments):
+        monkeypatch.undo()
+        if stored:
+            run.records.settle_trial(*arguments)
+        raise KeyboardInterrupt
+
+    monkeypatch = pytest.MonkeyPatch()
+    monkeypatch.setattr(run.records, "settle_trial", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        rate(run, emulator, 4)
+    run.pause("interrupted")
+    assert (answers(run), run.answers, run.notice) == ([20], 1, "interrupted")
