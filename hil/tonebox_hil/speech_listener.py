@@ -1,6 +1,7 @@
 """A simulated listener for speech in noise. They know the recordings, as a person knows a language."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -34,6 +35,13 @@ class Heard:
     num_correct: int
 
 
+class _Match(NamedTuple):
+    start: int
+    item: Item
+    gain: float
+    strength: float
+
+
 class SpeechListener:
     """Finds the speech in each sound and measures its SNR. At `srt_db` they get half of it right.
 
@@ -60,7 +68,7 @@ class SpeechListener:
             other_ear = burst.start_us - self._last_start_us < 1000 * _SHORTEST_SOUND_MS
             if burst.length_ms > _SHORTEST_SOUND_MS and not other_ear:
                 self._last_start_us = burst.start_us
-                self._answer(burst.pressure_pa()[:: RATE_HZ // _RATE_HZ])
+                self._answer(burst.pressure_pa())
 
     def sit(self, run: Run) -> Record:
         """Take a whole test, with an operator who scores each sentence faultlessly."""
@@ -72,17 +80,21 @@ class SpeechListener:
             run.step()
         return run.record()
 
-    def _answer(self, pressure_pa: np.ndarray) -> None:
-        found = sorted(self._recognise(pressure_pa), key=lambda match: match[0])
+    def _answer(self, sound_pa: np.ndarray) -> None:
+        # Only one choice of every third sample lines up with the recordings.
+        phases = [sound_pa[phase :: RATE_HZ // _RATE_HZ] for phase in range(RATE_HZ // _RATE_HZ)]
+        items = [match.item for match in self._recognise(phases[0], list(self._known))]
+        tries = [(self._recognise(phase, items), phase) for phase in phases]
+        found, pressure_pa = max(tries, key=lambda tried: sum(match.strength for match in tried[0]))
         speech_pa = np.zeros_like(pressure_pa)
-        for start, item, gain in found:
+        for start, item, gain, _ in found:
             speech_pa[start : (end := start + len(self._known[item]))] += gain * self._known[item]
-        span = slice(found[0][0], end)
+        span = slice(found[0].start, end)
         speech_db_spl = level_db_spl(speech_pa[span])
         snr_db = speech_db_spl - level_db_spl((pressure_pa - speech_pa)[span])
         above_db = snr_db - self.srt_db + self._rng.normal(0, _CONTEXT_SD_DB)
-        right = self._rng.binomial(found[0][1].num_items, logistic(np.array(_LOGITS_PER_DB * above_db)))
-        text = " ".join(item.text for _, item, _ in found)
+        right = self._rng.binomial(found[0].item.num_items, logistic(np.array(_LOGITS_PER_DB * above_db)))
+        text = " ".join(match.item.text for match in found)
         self.heard.append(Heard(text, speech_db_spl, snr_db, int(right)))
         if self._digits:
             keys = [int(digit) for digit in text.replace(" ", "")]
@@ -92,20 +104,21 @@ class SpeechListener:
             for count, key in enumerate([*keys, ENTER], 1):
                 self._emulator.press(key, after_ms=count * _KEY_GAP_MS)
 
-    def _recognise(self, pressure_pa: np.ndarray) -> list[tuple[int, Item, float]]:
-        """The recordings that match best, each with its start and gain, from a whitened matched filter."""
+    def _recognise(self, pressure_pa: np.ndarray, items: list[Item]) -> list[_Match]:
+        """The recordings that match best, in their order in the sound, from a whitened matched filter."""
         size = 1 << len(pressure_pa).bit_length()
         spectrum, frequencies_hz = np.fft.rfft(pressure_pa, size), np.fft.rfftfreq(size, 1 / _RATE_HZ)
         power = np.convolve(abs(spectrum) ** 2, np.hanning(size // 128), "same")
         weights = ((frequencies_hz > _BAND_HZ[0]) & (frequencies_hz < _BAND_HZ[1])) / (power + 1e-30)
         matches = []
-        for item, samples in self._known.items():
+        for item in items:
+            samples = self._known[item]
             if len(samples) < len(pressure_pa):
                 template = np.fft.rfft(samples, size)
                 matched = np.fft.irfft(spectrum * weights * template.conj())[
                     : len(pressure_pa) - len(samples)
                 ]
                 energy, start = 2 * weights @ abs(template) ** 2 / size, int(matched.argmax())
-                matches.append((matched[start] / np.sqrt(energy), (start, item, matched[start] / energy)))
-        matches.sort(key=lambda match: -match[0])
-        return [match for _, match in matches[: self._words_at_once]]
+                matches.append(_Match(start, item, matched[start] / energy, matched[start] / np.sqrt(energy)))
+        matches.sort(key=lambda match: -match.strength)
+        return sorted(matches[: self._words_at_once], key=lambda match: match.start)

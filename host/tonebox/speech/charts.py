@@ -41,6 +41,8 @@ def track_chart(scores: Scores | None, tracks: list[TrackResult]) -> Figure:
         course.scatter(snr_db[track], trials, 40, shades, edgecolors=INK, linewidths=0.7, zorder=3)
     longest = max([20, *map(len, rows)])
     course.set(xlabel=_SNR_LABEL, ylabel="Sentence", ylim=(longest + 1, 0))
+    course.locator_params("x", steps=[1, 2, 5, 10])
+    means.locator_params("x", steps=[1, 2, 5, 10])
     course.set_yticks([1, *range(0, longest + 1, 5 * math.ceil(longest / 25))[1:]])
 
     shown = np.concatenate([np.zeros(0, int), *rows])
@@ -79,6 +81,7 @@ def shares_chart(edges: np.ndarray, observed: np.ndarray, fitted: np.ndarray | N
     axes.bar(middles, 100 * observed, widths, color=colours, label="observed")
     if fitted is not None:
         axes.plot(middles, 100 * fitted, "D", color=PALETTE[1], label="fitted")
+        axes.margins(y=0.3)
         axes.legend(loc="upper center", ncols=2)
     axes.set_xticks([-7, 20, 40, 60, 80, 107], ["none", "20", "40", "60", "80", "all"])
     axes.set(xlabel="Score of a sentence (%)", ylabel="Sentences (%)")

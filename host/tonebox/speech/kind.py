@@ -57,9 +57,12 @@ class SpeechKind(Kind):
         return Cue.WAIT if response.digits is None else response.digits
 
     def prompt(self, stimulus: Sentence) -> str:
+        number = stimulus.position + 1
         if stimulus.scoring == "digits":
-            return "The listener types the digits on the box, then Enter; or type here what they say."
-        return f"“{stimulus.text}”  How many {stimulus.scoring} were right, 0 to {stimulus.num_items}?"
+            return f"{number}. The listener types the digits on the box, or says them to you."
+        return (
+            f"{number}. “{stimulus.text}”  {stimulus.scoring.capitalize()} right, 0 to {stimulus.num_items}?"
+        )
 
     def parse(self, text: str) -> int | str | Cue:
         """A count has one or two figures, and a string of digits three or more."""
@@ -129,8 +132,7 @@ class SpeechKind(Kind):
             "Ear": settings["ear"],
             "Rule": f"{settings['rule']}, scored in {settings['scoring']}",
         }
-        if settings["condition"]:
-            about["Condition"] = ", ".join(f"{name} {level}" for name, level in settings["condition"].items())
+        about |= {f"Label {name}": level for name, level in settings["condition"].items()}
         title = "Digits in noise" if digits else "Speech in noise"
         return Report(title, [*blocks, Paragraph(_NO_NORMS, note=True)], summary["warnings"], about)
 

@@ -107,7 +107,7 @@ class Estimate:
         return moves, covariance
 
 
-def maximise(half: Half, sums: Sums, start: np.ndarray | None = None, tolerance: float = 1e-10) -> Estimate:
+def maximise(half: Half, sums: Sums, start: np.ndarray | None = None, tolerance: float = 1e-8) -> Estimate:
     """`tolerance` is the squared length, in standard errors, of a step that is too small to take."""
     coefficients = np.zeros(sum(map(len, half.designs))) if start is None else start
     effects = np.zeros((len(half.first_cells), 2))

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 
@@ -75,16 +76,22 @@ class Scores:
 
     def factor(self, name: str) -> Factor:
         factor = self._levels(name)
-        if "" in factor.levels:
-            row = int(np.argmax(factor.codes == factor.levels.index("")))
-            raise self.error(row, f"{name} is empty: fill it in or drop the row")
+        spellings: dict[str, str] = {}
+        for code, level in enumerate(factor.levels):
+            first = spellings.setdefault(level.casefold(), level)
+            if not level or level != first:
+                problem = f"{level} was {first} before: spell it one way" if level else "is empty: fill it in"
+                raise self.error(int(np.argmax(factor.codes == code)), f"{name} {problem}")
         return factor
 
     def _levels(self, name: str) -> Factor:
         if name not in self._factors:
             texts = self._table.texts(name)
-            codes = {level: code for code, level in enumerate(dict.fromkeys(texts))}
-            self._factors[name] = Factor(list(codes), np.fromiter(map(codes.get, texts), int, len(texts)))
+            levels: dict[str, int] = {}
+            codes = {
+                text: levels.setdefault(normalize("NFC", text), len(levels)) for text in dict.fromkeys(texts)
+            }
+            self._factors[name] = Factor(list(levels), np.fromiter(map(codes.get, texts), int, len(texts)))
         return self._factors[name]
 
     def level(self, name: str, row: int) -> str:

@@ -95,7 +95,7 @@ def _staircase_means(scores: Scores, rows: np.ndarray) -> dict[str, tuple[float,
 
     refusal = ""
     if len(rows) - first < _FEWEST_COUNTED:
-        refusal = f"{len(rows)} sentences are too few"
+        refusal = f"too few sentences: {len(rows)}"
     elif not steps.any():
         refusal = "the SNR is fixed"
     elif not declared and (not follows or len(rows) > _LONGEST_LIST):

@@ -65,6 +65,10 @@ def test_a_track_of_digits_recovers_the_listeners_srt(digits):
             record = listener.sit(run)
     assert record.status == "finished" and not emulator.hazards
     assert [heard.text for heard in listener.heard] == [trial.stimulus["text"] for trial in record.answered]
+    misses_db = [
+        heard.snr_db - t.stimulus["snr_db"] for heard, t in zip(listener.heard, record.answered, strict=True)
+    ]
+    assert abs(np.mean(misses_db)) < 0.2
     assert run.kind.summary(record)["srt_db"] == approx(-5, abs=2)
 
 

@@ -70,7 +70,8 @@ def test_row_order_extra_columns_and_track_numbers_change_nothing(rows, scores_i
         for r in rows
     ]
     untracked = [{name: value for name, value in row.items() if name != "track"} for row in rows]
-    for variant in (rng.sample(rows, len(rows)), extras, untracked):
+    accented = [row | {"subject": row["subject"] + rng.choice(["\u00e9", "e\u0301"])} for row in rows]
+    for variant in (rng.sample(rows, len(rows)), extras, untracked, accented):
         result = speech.anova(scores_in(variant))
         assert list(result.effects) == ["condition"] and approx(expected) == result.effects["condition"].F
 
@@ -102,6 +103,7 @@ def test_a_simple_effect_is_the_anova_of_its_subset(study_one_file, tmp_path):
     ("spoil", "message"),
     [
         (lambda rows: rows[40:], "missing cell: subject S1 has no scores for condition A"),
+        (lambda rows: [*rows[:-1], rows[-1] | {"subject": "s6"}], "row 481: subject s6 was S6 before"),
         (lambda rows: rows[:80], "there is one subject"),
         (lambda rows: [*rows, rows[0]], "row 482: trial 1 comes twice"),
         (lambda rows: [row | {"snr": 0} for row in rows], "no track has an SRT .*the SNR is fixed"),
