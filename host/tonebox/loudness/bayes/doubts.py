@@ -17,7 +17,7 @@ _FEWEST_ANSWERS = 8
 _NOISIEST_CATEGORIES = 1.15
 _STRANGEST = 6  # real and attentive simulated ears stay below 3
 _LOWEST_TOO_LOUD_DB_SPL = 30
-_INAUDIBLE_DB_SPL = -7
+_TOO_OFTEN_HEARD = {-7: 3, -4: 5}  # tones heard at or below each level in dB SPL
 
 
 @dataclass(frozen=True)
@@ -66,8 +66,11 @@ def doubts(posterior: Posterior, trials: Sequence[Trial]) -> Iterator[tuple[str,
 
 def _hears_the_inaudible(trials: Sequence[Trial]) -> bool:
     """Someone who never says "can't hear" contradicts nothing, but leads the test below any threshold."""
-    heard = [trial.cu != NOT_HEARD_CU for trial in trials if trial.level_db_spl <= _INAUDIBLE_DB_SPL]
-    return sum(heard) >= max(3, 0.6 * len(heard))
+    for level_db_spl, fewest in _TOO_OFTEN_HEARD.items():
+        heard = [trial.cu != NOT_HEARD_CU for trial in trials if trial.level_db_spl <= level_db_spl]
+        if sum(heard) >= max(fewest, 0.6 * len(heard)):
+            return True
+    return False
 
 
 def _fits_poorly(posterior: Posterior) -> bool:

@@ -15,14 +15,15 @@ from tonebox.loudness.trials import NOT_HEARD_CU, Tone, Trial, levels_and_catego
 _PRECISE_ENOUGH_DB = 3.2  # expected rms error of the boundaries
 _LEVEL_STEP_DB = 4
 _TRIES_AT_MAXIMUM = 2  # before a frequency is given up; one may be a slip
+_OPENS_LOUDER = 1.25  # the loudest tone allowed also opens the levels above it
 _LEAST_GAIN = 1e-9
 
 # Many tones are nearly as useful as the best, so these keep the sequence unpredictable at little cost.
-_CHANCE = 0.08  # random spread of a tone's log gain
+_CHANCE = 0.04  # random spread of a tone's log gain
 _SAME_FREQUENCY = 0.7
 _SAME_LEVEL = 0.6
 _SAME_LEVEL_DB = 6
-_SAME_DIRECTION = 0.75  # for each step that the level has already made that way, after the first
+_SAME_DIRECTION = 0.7  # for each step that the level has already made that way, after the second
 
 
 class _Ear:
@@ -69,6 +70,8 @@ class _Ear:
         self.levels_db_spl = highest[:, None] - below
         self.gains = np.maximum(outlook.gains(self.levels_db_spl), _LEAST_GAIN)
         self.gains[(self.levels_db_spl < LOWEST_LEVEL_DB_SPL) | ~wanted[:, None]] = 0
+        if answers:  # the first tone should not always be the loudest
+            self.gains[highest <= self._max_levels_db_spl - _LEVEL_STEP_DB, 0] *= _OPENS_LOUDER
         self.gains[deaf, 1:] = 0  # softer tones would only put off the verdict
         # Its neighbours cannot show that a frequency is deaf, so one not yet heard grows more urgent.
         self.gains[self._unheard] *= 1 + (answers / len(highest)) ** 2 / 4
@@ -104,9 +107,9 @@ class BayesProcedure(Procedure):
             factors[abs(levels_db_spl - last.level_db_spl) < _SAME_LEVEL_DB] *= _SAME_LEVEL
             directions = np.sign(np.diff([trial.level_db_spl for trial in self.trials[-8:]]))[::-1]
             run = np.cumprod(directions == directions[:1]).sum()
-            if run > 1:
+            if run > 2:
                 onward = np.sign(levels_db_spl - last.level_db_spl) == directions[0]
-                factors[onward] *= _SAME_DIRECTION ** (run - 1)
+                factors[onward] *= _SAME_DIRECTION ** (run - 2)
         return factors
 
     def _learn(self, trial: Trial) -> None:
