@@ -1,5 +1,6 @@
 """The result of a test, whichever procedure ran it."""
 
+import copy
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
@@ -56,6 +57,11 @@ class Audiogram:
         found = {threshold.point: threshold for threshold in thresholds}
         self.thresholds = {p: _with_masking(plan, found, p, trials) for p in plan.points if p in found}
         self.complete = len(found) == len(plan.points)
+
+    def settled_part(self) -> "Audiogram":
+        part = copy.copy(self)
+        part.thresholds = {point: found for point, found in self.thresholds.items() if found.settled}
+        return part
 
     def threshold(self, ear: str, frequency_hz: float) -> float | None:
         """dB HL, or None for no response. A point that was not measured is an error."""

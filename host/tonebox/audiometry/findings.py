@@ -40,9 +40,12 @@ class Findings:
         played = (row for row in record.trials if row.status in ("answered", "void"))
         presses = [row.response.get("stray_presses", 0) for row in played]
         self.reliability = assess(self.audiogram, self.trials, presses)
-        self.averages = {ear: interpretation.average(self.audiogram, ear) for ear in self.audiogram.ears}
-        self.grade = interpretation.who_grade(self.audiogram)
-        self.asymmetries = interpretation.asymmetries(self.audiogram)
+        # Half-way through a test, an unsettled threshold is mostly the prior's guess.
+        self._measured = self.audiogram if record.status == "finished" else self.audiogram.settled_part()
+        self.averages = {ear: interpretation.average(self._measured, ear) for ear in self.audiogram.ears}
+        self.grade = interpretation.who_grade(self._measured)
+        asymmetries = interpretation.asymmetries(self._measured)
+        self.asymmetries = asymmetries if record.status == "finished" else asymmetries or None
 
     def _read(self) -> Audiogram:
         plan, procedure = plan_of(self.record.settings), PROCEDURES[self.record.settings["procedure"]]
@@ -55,7 +58,7 @@ class Findings:
     def comparisons(self) -> dict[str, Comparison]:
         """By ear, with the first finished test that has 2, 3 and 4 kHz and is not of poor reliability."""
         wanted = [
-            e for e in self.averages if interpretation.average(self.audiogram, e, interpretation.OSHA_HZ)
+            e for e in self.averages if interpretation.average(self._measured, e, interpretation.OSHA_HZ)
         ]
         found: dict[str, Comparison] = {}
         for earlier in self.record.earlier if wanted else ():

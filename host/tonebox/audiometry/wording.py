@@ -43,6 +43,8 @@ def plain_summary(findings: Findings) -> str:
     audiogram = findings.audiogram
     if not audiogram.thresholds:
         return "No threshold has been measured yet."
+    if findings.record.status != "finished":  # what is still missing is often the loss
+        return "The test was not finished, so it cannot describe this person's hearing."
     if findings.reliability.rating == "poor":
         return "The answers were too inconsistent to describe this person's hearing. Please repeat the test."
     hearing = {ear: _hearing(findings, ear) for ear in audiogram.ears}

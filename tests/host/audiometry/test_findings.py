@@ -148,3 +148,18 @@ def test_a_test_with_no_answers_still_has_a_summary_and_a_report(marked):
     report = report_for(record)
     assert "Air conduction only" in report_html(report)
     assert report_pdf(report).startswith(b"%PDF")
+
+
+def test_an_unfinished_test_draws_no_conclusion_from_guesses(marked, listener):
+    record = marked(10, 10, status="stopped")
+    record.settings["procedure"] = "bayes"
+    record.trials.clear()
+    test, person = KIND.start(record.settings), listener(5, 200)
+    while not all(("right", f) in test.result().thresholds for f in (500, 1000, 2000, 4000)):
+        tone = test.ask()
+        test.tell(heard := person.hears(tone))
+        record.trials.append(Trial(vars(tone), heard))
+    summary = KIND.summary(record)
+    assert summary["averages"] == {"right": None, "left": None}
+    assert "not finished" in summary["summary"] and "normal" not in summary["summary"]
+    assert KIND.summary(marked(5, 5, status="stopped"))["asymmetries"] is None
