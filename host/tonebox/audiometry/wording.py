@@ -62,7 +62,7 @@ def plain_summary(findings: Findings) -> str:
         since = min(findings.comparisons[ear].baseline.record.started_at[:10] for ear in shifted)
         where = "both ears" if len(shifted) == 2 else f"the {shifted[0]} ear"
         sentences.append(f"Hearing in {where} has become worse since {since}.")
-    reduced = any(t.level_db_hl > NORMAL_UP_TO_DB_HL for t in audiogram.thresholds.values())
+    reduced = any(t.no_response or t.level_db_hl > NORMAL_UP_TO_DB_HL for t in audiogram.thresholds.values())
     graded = any(mean and degree(mean).name != "normal" for mean in findings.averages.values())
     if reduced or graded or shifted or findings.asymmetries:
         sentences.append("Show this result to an audiologist or a doctor.")
@@ -76,7 +76,7 @@ def _hearing(findings: Findings, ear: str) -> str:
         return "has not been measured"
     silent_hz = [t.frequency_hz for t in thresholds if t.no_response]
     if len(silent_hz) == len(thresholds):
-        return "did not respond to the loudest tones that were played"
+        return f"gave no response, at levels up to {max(t.level_db_hl for t in thresholds):g} dB HL"
     reduced_hz = [t.frequency_hz for t in thresholds if t.level_db_hl > NORMAL_UP_TO_DB_HL]
     mean = findings.averages[ear]
     if mean and degree(mean).name != "normal":

@@ -163,3 +163,12 @@ def test_an_unfinished_test_draws_no_conclusion_from_guesses(marked, listener):
     assert summary["averages"] == {"right": None, "left": None}
     assert "not finished" in summary["summary"] and "normal" not in summary["summary"]
     assert KIND.summary(marked(5, 5, status="stopped"))["asymmetries"] is None
+
+
+def test_no_response_under_a_low_maximum_is_still_referred(marked):
+    record = marked(5, [5, 5, 5, 5, None])
+    record.trials[-1].stimulus["level_db_hl"] = 20
+    assert "no response at 4000 Hz. Show this result" in KIND.summary(record)["summary"]
+    assert (
+        "Each ear gave no response, at levels up to 90 dB HL" in KIND.summary(marked(None, None))["summary"]
+    )
