@@ -56,13 +56,13 @@ class Findings:
 
     @cached_property
     def comparisons(self) -> dict[str, Comparison]:
-        """By ear, with the first finished test that has 2, 3 and 4 kHz and is not of poor reliability."""
+        """By ear, with the first finished test that has 2, 3 and 4 kHz and can be trusted."""
         wanted = [
             e for e in self.averages if interpretation.average(self._measured, e, interpretation.OSHA_HZ)
         ]
         found: dict[str, Comparison] = {}
         for earlier in self.record.earlier if wanted else ():
-            if earlier.status != "finished" or (baseline := Findings(earlier)).reliability.rating == "poor":
+            if earlier.status != "finished" or not (baseline := Findings(earlier))._can_be_baseline():
                 continue
             for ear in wanted:
                 if shift := interpretation.osha_shift(self.audiogram, baseline.audiogram, ear):
@@ -71,13 +71,19 @@ class Findings:
                 break
         return {ear: found[ear] for ear in wanted if ear in found}
 
+    def _can_be_baseline(self) -> bool:
+        return self.reliability.rating != "poor" and not self._nothing_answered()
+
+    def _nothing_answered(self) -> bool:
+        return bool(self.trials) and not any(trial.heard for trial in self.trials)
+
     def warnings(self) -> list[str]:
         """Reasons to distrust the result."""
         thresholds = self.audiogram.thresholds.values()
         warnings = []
         if self.reliability.rating == "poor":
             warnings.append(f"{self.reliability.statement} Explain the task again and repeat the test.")
-        if thresholds and not any(trial.heard for trial in self.trials):
+        if thresholds and self._nothing_answered():
             warnings.append(
                 "No tone was answered. Check the earphones and the button, and that the task was understood."
             )

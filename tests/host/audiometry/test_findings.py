@@ -172,3 +172,9 @@ def test_no_response_under_a_low_maximum_is_still_referred(marked):
     assert (
         "Each ear gave no response, at levels up to 90 dB HL" in KIND.summary(marked(None, None))["summary"]
     )
+
+
+def test_a_test_with_the_button_unplugged_is_no_baseline(marked):
+    earlier = [marked(None, None, id=1, trials=tones(30, heard=False)), marked(10, 10, id=2)]
+    shift = KIND.summary(marked(25, 10, id=3, load_earlier=lambda: earlier))["osha_shift"]["right"]
+    assert (shift["baseline_test"], shift["significant"]) == (2, True)
