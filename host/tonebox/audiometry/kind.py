@@ -123,6 +123,21 @@ class AudiogramKind(Kind):
     def report(self, record: Record) -> Report:
         return audiogram_report(Findings(record))
 
+    def rows(self, record: Record) -> list[dict[str, Any]]:
+        """Each tone with the threshold at its point. A mark that had no tone gets a row of its own."""
+        results = {
+            point: {
+                "threshold_db_hl": found.level_db_hl,
+                "no_response": found.no_response,
+                "settled": found.settled,
+            }
+            for point, found in Findings(record).audiogram.thresholds.items()
+        }
+        rows = super().rows(record)
+        played = {(row["ear"], row["frequency_hz"]) for row in rows}
+        rows += [{"ear": ear, "frequency_hz": f} for ear, f in results if (ear, f) not in played]
+        return [row | results.get((row["ear"], row["frequency_hz"]), {}) for row in rows]
+
 
 def _usual_frequencies_hz(procedure: str, calibration: Calibration) -> list[int]:
     """Those that have a reference level."""

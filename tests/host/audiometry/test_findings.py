@@ -1,9 +1,11 @@
+import csv
 import io
 import math
 
 import pytest
 
 from tonebox.audiometry.kind import KIND
+from tonebox.exports import export_text
 from tonebox.files import json_text
 from tonebox.records import Trial
 from tonebox.reports import report_for, report_html, report_pdf
@@ -178,3 +180,12 @@ def test_a_test_with_the_button_unplugged_is_no_baseline(marked):
     earlier = [marked(None, None, id=1, trials=tones(30, heard=False)), marked(10, 10, id=2)]
     shift = KIND.summary(marked(25, 10, id=3, load_earlier=lambda: earlier))["osha_shift"]["right"]
     assert (shift["baseline_test"], shift["significant"]) == (2, True)
+
+
+def test_the_csv_export_holds_the_thresholds(marked):
+    text = export_text([marked(10, None, [1000], trials=tones(2))], "csv")
+    rows = [
+        (r["ear"], r["heard"], r["threshold_db_hl"], r["no_response"])
+        for r in csv.DictReader(io.StringIO(text))
+    ]
+    assert rows == [("right", "true", "10", "false")] * 2 + [("left", "", "90", "true")]
