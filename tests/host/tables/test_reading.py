@@ -209,3 +209,14 @@ def test_text_needs_no_heavy_library():
         "sys.exit(bool({'numpy', 'matplotlib', 'rich'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+def test_a_number_that_a_workbook_shows_as_007_stays_007():
+    book = openpyxl.load_workbook(
+        io.BytesIO(workbook([[], [None, "id", "age"], [None, 7, 7], [None, 1234, 8]]))
+    )
+    for cell in book.worksheets[1]["B"]:
+        cell.number_format = "000"
+    book.save(saved := io.BytesIO())
+    table = table_of(saved.getvalue(), ["id"])
+    assert (table.texts("id"), table.texts("age")) == (["007", "1234"], ["7", "8"])
