@@ -115,7 +115,10 @@ def _table(
         least_width = max([min(2, width), *(header.index(name) + 1 for name in wanted.required)])
         last_row = header_row + MOST_CELLS // width
         for row_number, row in enumerate(rows, header_row + 1):
-            if row == headings or not "".join(row).strip():  # files joined end to end repeat their header
+            if not "".join(row).strip():
+                continue
+            # Files joined end to end repeat their header, perhaps after a byte-order mark.
+            if row[-1] == headings[-1] and [row[0].lstrip("\ufeff").strip('"'), *row[1:]] == headings:
                 continue
             if row_number > last_row:
                 raise InputError(f"{source} has more than {MOST_CELLS:,} cells: split it")

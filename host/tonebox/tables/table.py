@@ -5,6 +5,7 @@ from __future__ import annotations
 import datetime
 import math
 import re
+import unicodedata
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 _WORD = re.compile(r"(?:[^\W_]|(?<=\d)[.,](?=\d))+")
 _PROMPT = re.compile(r"\A([0-9]+>> ?)+(\^[CD])?")  # an interrupted script prints its header after its prompt
 _KEPT_AS_TEXT = re.compile(r'="([^"]*)"')  # how programs stop a spreadsheet from dropping zeros
+_INVISIBLE = re.compile("[\\0\u200b\ufeff]")
 _NOT_PLAIN = re.compile(r"[^0-9.eE+\- \n]")
 _THREE_DECIMALS = re.compile(r"\.[0-9]{3}\s")
 _CELLS_AS_EVIDENCE = 2000
@@ -162,7 +164,7 @@ class Table:
 
 
 def _text(cell: str) -> str:
-    cell = cell.strip()
+    cell = unicodedata.normalize("NFC", _INVISIBLE.sub("", cell)).strip()  # what looks alike is alike
     if cell.startswith("'") and FORMULA.match(cell):
         return cell[1:]
     kept = _KEPT_AS_TEXT.fullmatch(cell)

@@ -53,6 +53,8 @@ SAVED_AS = {
     "spaces": CLEAN.replace(",", " , "),
     "extra column cut short": CLEAN.replace("spl\n", "spl,note\n").replace("60.5", '60.5,"a, b"'),
     "joined files": CLEAN.replace("Zoë", ",".join(REQUIRED) + "\nZoë"),
+    "joined files with marks": ("\ufeff" + CLEAN).replace("Zoë", "\ufeff" + ",".join(REQUIRED) + "\nZoë"),
+    "unseen characters": CLEAN.replace("Zoë", "Zoe\u0308\u200b").replace("007", "007\0"),
     "zeros kept by a formula": CLEAN.replace("007", '="007"'),
     "workbook": workbook([["about"]], SHEET),
 }
