@@ -51,6 +51,8 @@ def _people(table: Table, date_order: str | None) -> list[Person]:
             person = Person(ids[index], name, born.isoformat() if born else None, groups[index], notes[index])
         except InputError as error:
             raise table.error(index, str(error)) from None
+        if " " in person.id and person == Person(person.id) and len(table.columns) > 1:
+            raise table.error(index, f"{person.id!r} looks like a title or a footnote: drop that row")
         first_index, first = people.setdefault(person.id, (index, person))
         if first != person:
             first_row = table.row_number(first_index)

@@ -53,6 +53,7 @@ def test_a_list_as_a_school_saves_it(content):
     [
         ("2,B,01/02/2015", "row 3: birth_date '01/02/2015' is ambiguous"),
         ("1,B,", "row 3: the ID 1 is also in row 2"),
+        ("Class 5A,,", "row 3: 'Class 5A' looks like a title"),
         (",B,", "row 3: a person's ID"),
         ("007,Other,", "has the name Known in the records but Other"),
     ],
