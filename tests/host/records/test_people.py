@@ -94,3 +94,9 @@ def test_names_cannot_steer_the_terminal(cli):
     assert cli("people", "add", "007", "--name", "[bold]A[/x] \x1b[2J\u202e")[0] == 0
     output = cli("people", "list", "a")[1] + cli("people", "show", "007")[1]
     assert output.count("[bold]A[/x]") == 2 and not set(output) & set("\x1b\u202e")
+
+
+def test_an_import_says_what_it_did_not_find(cli, tmp_path):
+    path = tmp_path / "list.csv"
+    path.write_text("id,Nom,DOB\n007,A,2015-03-04\n")
+    assert "No name was read" in cli("people", "import", path)[2]

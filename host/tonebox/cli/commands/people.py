@@ -110,7 +110,7 @@ def import_list(file: Path, date_order: str | None, as_json: bool) -> None:
     It needs a column `id`, and may have `name` (or `first_name` and `last_name`), `birth_date`, `group`
     and `notes`.
     """
-    from tonebox.cli.output import print_json, print_text
+    from tonebox.cli.output import print_json, print_text, say
     from tonebox.records import Records
     from tonebox.records.lists import read_people
 
@@ -122,6 +122,8 @@ def import_list(file: Path, date_order: str | None, as_json: bool) -> None:
         print_json(counts)
     else:
         print_text(", ".join(f"{count} {label}" for label, count in counts.items()) + ".")
+    if unread := [name for name in ("name", "birth_date") if not any(vars(one)[name] for one in people)]:
+        say(f"No {' or '.join(unread)} was read. If the list has it, give its column that heading.")
 
 
 @command.command()
