@@ -55,13 +55,8 @@ def restore(backup: str | Path, path: str | Path | None = None) -> Path | None:
     return kept
 
 
-def kept_copies(path: str | Path | None = None) -> list[Path]:
-    """The files that `restore` has set aside."""
-    return sorted(records_path(path).parent.glob("replaced-*.sqlite"))
-
-
 def _place_to_keep(target: Path) -> Path:
-    prefix = f"replaced-{datetime.datetime.now():%Y-%m-%d-%H%M%S}-"
+    prefix = f"{target.stem}-replaced-{datetime.datetime.now():%Y-%m-%d-%H%M%S}-"
     with tempfile.NamedTemporaryFile(dir=target.parent, prefix=prefix, suffix=".sqlite") as file:
         return Path(file.name)
 

@@ -1,5 +1,6 @@
 """The SQLite file: where it is, who may read it, its version, and transactions."""
 
+import glob
 import os
 import sqlite3
 from collections.abc import Iterator, Sequence
@@ -28,6 +29,12 @@ def home_folder() -> Path:
 
 def records_path(path: str | Path | None = None) -> Path:
     return Path(path or home_folder() / "records.sqlite").absolute()
+
+
+def kept_copies(path: str | Path | None = None) -> list[Path]:
+    """The files that `restore` has set aside."""
+    path = records_path(path)
+    return sorted(path.parent.glob(f"{glob.escape(path.stem)}-replaced-*.sqlite"))
 
 
 @contextmanager

@@ -4,8 +4,9 @@ import sqlite3
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import replace
+from pathlib import Path
 
-from tonebox.records.database import Database
+from tonebox.records.database import Database, kept_copies
 from tonebox.records.model import Person, checked_id, checked_text
 from tonebox_shared.errors import InputError
 
@@ -89,14 +90,27 @@ class People(Database):
                     added, changed = added + (known is None), changed + (known is not None)
         return added, changed
 
-    def delete_person(self, person_id: str) -> int:
-        """Erase a person and their tests from the file, for good. Gives the number of tests."""
+    def delete_person(self, person_id: str) -> list[Path]:
+        """Erase a person and their tests for good, here and in the copies that a restore set aside.
+
+        Gives the copies that were left alone: damaged ones, and those that have someone else under this ID.
+        """
+        person, left = self.person(person_id), []
+        for path in kept_copies(self.path):
+            try:
+                with People(path) as copy:
+                    if known := copy.find_person(person.id):
+                        _merged(known, person)  # refuses another name or birth date
+                        copy._erase(person.id)
+            except InputError:
+                left.append(path)
+        self._erase(person.id)
+        return left
+
+    def _erase(self, person_id: str) -> None:
         with self._transaction() as connection:
-            values = [self.person(person_id).id]
-            tests = connection.execute("DELETE FROM tests WHERE person = ?", values).rowcount
-            connection.execute("DELETE FROM people WHERE id = ?", values)
+            connection.execute("DELETE FROM people WHERE id = ?", [person_id])  # their tests cascade
         self._query("VACUUM")  # rebuilds the file, so that no stale copy lingers in a half-empty page
-        return tests
 
     def _known(self, person_id: str | None) -> str | None:
         """Inside a transaction: the ID as it is stored, after adding it if it is new."""

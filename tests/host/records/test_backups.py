@@ -3,7 +3,7 @@ import os
 import pytest
 
 from tonebox.records import Records, back_up, restore
-from tonebox.records.backups import kept_copies
+from tonebox.records.database import kept_copies
 from tonebox_shared.errors import InputError
 
 
@@ -25,7 +25,16 @@ def test_a_restore_keeps_what_it_replaces(cli, records, backup):
     assert cli("restore", backup)[0] == 0
     (kept,) = kept_copies()
     assert (len(records.tests()), count(kept)) == (1, 2)
-    assert kept.name in cli("people", "delete", "007", "--yes")[2]
+
+
+@pytest.mark.parametrize(("name_now", "erased"), [("Old-Name", True), ("Someone Else", False)])
+def test_deleting_reaches_what_a_restore_set_aside(cli, records, backup, name_now, erased):
+    records.edit_person("007", name="Old-Name")
+    kept = restore(backup)
+    records.edit_person("007", name=name_now)
+    assert (kept.name in cli("people", "delete", "007", "--yes")[2]) != erased
+    assert (b"Old-Name" in b"".join(path.read_bytes() for path in kept.parent.iterdir())) != erased
+    assert (count(), count(kept)) == (0, 0 if erased else 2)
 
 
 def test_a_restore_on_a_new_computer(backup, tmp_path):

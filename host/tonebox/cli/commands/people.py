@@ -133,7 +133,6 @@ def delete(person_id: str, yes: bool) -> None:
     """Erase a person and all their tests, for good."""
     from tonebox.cli.output import printable, say
     from tonebox.records import Records
-    from tonebox.records.backups import kept_copies
 
     with Records() as records:
         person = records.person(person_id)
@@ -142,7 +141,7 @@ def delete(person_id: str, yes: bool) -> None:
         )
         if not yes:
             click.confirm(f"Erase {what} for good?", abort=True, err=True)
-        records.delete_person(person.id)
+        left = records.delete_person(person.id)
     say(f"Erased {what}. Backups, reports and exports made earlier still hold them.")
-    for copy in kept_copies():
+    for copy in left:
         say(f"So may {copy}, which a restore set aside.")
