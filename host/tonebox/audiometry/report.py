@@ -5,7 +5,7 @@ from tonebox.audiometry.audiogram import Audiogram, Threshold
 from tonebox.audiometry.chart import audiogram_chart
 from tonebox.audiometry.findings import Findings
 from tonebox.audiometry.interpretation import ASYMMETRY_DB, OSHA_HZ, OSHA_SHIFT_DB, average
-from tonebox.reports import Block, Chart, Facts, Heading, Paragraph, Report, Table
+from tonebox.reports import Block, Chart, Facts, Paragraph, Report, Table
 
 _METHODS = {
     "bayes": "the Bayesian procedure",
@@ -25,14 +25,14 @@ def audiogram_report(findings: Findings) -> Report:
     blocks: list[Block] = [
         _headlines(findings),
         Paragraph(wording.plain_summary(findings)),
+        Paragraph(wording.AIR_CONDUCTION_ONLY, note=True),
         Chart(audiogram_chart(audiogram), "Air-conduction thresholds. Lower on the chart is poorer hearing."),
     ]
     if audiogram.thresholds:
         blocks.append(_threshold_table(audiogram, findings.reliability.statement))
     if findings.comparisons:
-        blocks += [Heading("Shift from baseline"), _shift_table(findings)]
+        blocks.append(_shift_table(findings))
     blocks += [
-        Paragraph(wording.AIR_CONDUCTION_ONLY),
         Paragraph(
             f"Measured by {_METHODS[settings['procedure']]}, with {_SIGNALS[settings['signal']]} tones. "
             "Averages are of 500, 1000, 2000 and 4000 Hz; the WHO 2021 grade goes by the better ear. "
@@ -68,6 +68,8 @@ def _threshold_table(audiogram: Audiogram, reliability: str) -> Table:
     notes = [f"{mark} {meaning.capitalize()}." for doubt, (mark, meaning) in _MARKS.items() if doubt in used]
     if used - {"unsettled"}:
         notes.append("Masking is judged for the worst case, in which a loss is conductive.")
+    if len(audiogram.ears) == 1 and any(threshold.masker_db_hl is not None for threshold in found.values()):
+        notes.append("The other ear was not tested: if it has a loss, the masker may have been too weak.")
     if any(threshold.no_response for threshold in found.values()):
         notes.insert(0, "> No response at this level, the loudest tried.")
     return Table(["dB HL at Hz", *(f"{f:g}" for f in measured_hz)], rows, " ".join([*notes, reliability]))

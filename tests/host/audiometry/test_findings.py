@@ -189,3 +189,11 @@ def test_the_csv_export_holds_the_thresholds(marked):
         for r in csv.DictReader(io.StringIO(text))
     ]
     assert rows == [("right", "true", "10", "false")] * 2 + [("left", "", "90", "true")]
+
+
+def test_a_masked_test_of_one_ear_says_what_it_assumes(marked):
+    masked = Trial({"ear": "right", "frequency_hz": 1000, "level_db_hl": 60, "masker_db_hl": 35}, True)
+    record = marked(60, 0, [1000], trials=[masked])
+    assert "other ear was not tested" not in KIND.report(record).blocks[4].caption
+    record.settings["ears"] = ["right"]
+    assert "other ear was not tested" in KIND.report(record).blocks[4].caption
