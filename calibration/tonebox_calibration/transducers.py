@@ -89,8 +89,7 @@ def interaural_attenuation_db(name: str) -> int:
 def masker_offset_db(frequency_hz: float) -> int:
     """What to add to a tone's reference level to get that of a third-octave masker (ISO 389-4).
 
-    The noise must put 4 dB more than the tone into the ear's critical band, and above 500 Hz some of
-    it falls outside that band.
+    As quoted, for every audiometric frequency but 750 Hz, in the Interacoustics AA222 manual.
     """
     if frequency_hz <= 500:
         return 4
