@@ -14,6 +14,7 @@ from tonebox.box import Box
 from tonebox.cli.output import print_json, print_table, print_text, progress, say
 from tonebox.kinds import Settings, kind_named
 from tonebox.records import Record, Records
+from tonebox.records.model import checked_id
 from tonebox.reports import Facts, Table, check_report_path, notices_for, report_for, write_report
 from tonebox.runner import Run
 from tonebox_shared.errors import InputError
@@ -52,8 +53,12 @@ def run_on(
     leaving_stops: bool = False,
 ) -> Record:
     """One test on an open box. With `leaving_stops`, Ctrl-C and the end of the input act as q does."""
-    if resume is not None and (stored := records.test(resume).kind) != kind:
-        raise InputError(f"test {resume} is a {stored} test, not a {kind} test")
+    if resume is not None:
+        stored = records.test(resume)
+        if stored.kind != kind:
+            raise InputError(f"test {resume} is a {stored.kind} test, not a {kind} test")
+        if person is not None and checked_id(person) != stored.person:
+            raise InputError(f"test {resume} is not a test of {person}: see `tonebox tests`")
     with (
         Run.begin(box, records, kind, settings, person)
         if resume is None

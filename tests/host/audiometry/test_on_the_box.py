@@ -99,3 +99,12 @@ def test_a_manual_test_is_typed_and_resumed(cli, monkeypatch):
     monkeypatch.setattr("sys.stdin", io.StringIO("nr l 8000 80\nfinish\n"))
     _, out, _ = cli(*command, "--resume", 1)
     assert json.loads(out)["thresholds_db_hl"] == {"right": {"1000": 30}, "left": {"8000": None}}
+
+
+def test_a_test_is_not_resumed_for_someone_else(cli, monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.StringIO())
+    assert (
+        "--resume 1" in cli("audiogram", "--port", "emulator", "--procedure", "manual", "--person", "007")[2]
+    )
+    code, _, error = cli("audiogram", "--port", "emulator", "--resume", 1, "--person", "008")
+    assert code == 1 and "not a test of 008" in error
