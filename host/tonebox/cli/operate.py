@@ -15,7 +15,7 @@ from tonebox.cli.output import print_json, print_table, print_text, progress, sa
 from tonebox.kinds import Settings, kind_named
 from tonebox.records import Record, Records
 from tonebox.records.model import checked_id
-from tonebox.reports import Facts, Table, check_report_path, notices_for, report_for, write_report
+from tonebox.reports import Facts, Paragraph, Table, check_report_path, notices_for, report_for, write_report
 from tonebox.runner import Run
 from tonebox_shared.errors import InputError
 
@@ -94,6 +94,8 @@ def show_result(record: Record, report_path: Path | None, as_json: bool) -> None
         for block in report.blocks:
             if isinstance(block, Facts):
                 print_text("\n".join(f"{label}: {value}" for label, value in block.pairs()))
+            elif isinstance(block, Paragraph):
+                print_text(block.text)
             elif isinstance(block, Table):
                 print_table(block.columns, block.cells())
                 if block.caption:

@@ -108,3 +108,9 @@ def test_a_test_is_not_resumed_for_someone_else(cli, monkeypatch):
     )
     code, _, error = cli("audiogram", "--port", "emulator", "--resume", 1, "--person", "008")
     assert code == 1 and "not a test of 008" in error
+
+
+def test_the_terminal_shows_the_plain_summary(cli, monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.StringIO("mark r 1000 45\nfinish\n"))
+    output = cli("audiogram", "--port", "emulator", "--procedure", "manual")[1]
+    assert "Show this result to an audiologist" in output and "Air conduction only" in output
