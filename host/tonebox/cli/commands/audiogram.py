@@ -1,4 +1,5 @@
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -19,27 +20,20 @@ from tonebox.cli import options
     metavar="HZ",
     help="Repeat it for each frequency. Without it, 250 to 8000 Hz.",
 )
-@click.option("--ear", type=click.Choice(["right", "left", "both"]), help="Without it, both.")
+@click.option("--ear", "ears", type=click.Choice(["right", "left", "both"]), help="Without it, both.")
 @click.option("--signal", type=click.Choice(["tone", "pulsed", "warble"]), help="Without it, a steady tone.")
-@click.option("--max-level", type=float, metavar="DB_HL", help="Stay below what the box can play.")
-@options.person_option
-@options.port_option
-@options.resume_option
-@options.seed_option
-@options.report_option
-@options.json_option
+@click.option(
+    "--max-level", "max_level_db_hl", type=float, metavar="DB_HL", help="Stay below what the box can play."
+)
+@options.running_options
 def command(
-    procedure: str | None,
     frequencies_hz: tuple[float, ...],
-    ear: str | None,
-    signal: str | None,
-    max_level: float | None,
     person: str | None,
     port: str | None,
     resume: int | None,
-    seed: int | None,
     report: Path | None,
     as_json: bool,
+    **settings: Any,
 ) -> None:
     """Measure hearing thresholds by air conduction.
 
@@ -52,12 +46,5 @@ def command(
     """
     from tonebox.cli.operate import run_test
 
-    settings = {
-        "procedure": procedure,
-        "frequencies_hz": list(frequencies_hz) or None,
-        "ears": ear,
-        "signal": signal,
-        "max_level_db_hl": max_level,
-        "seed": seed,
-    }
+    settings["frequencies_hz"] = list(frequencies_hz) or None
     run_test("audiogram", settings, port=port, person=person, resume=resume, report=report, as_json=as_json)

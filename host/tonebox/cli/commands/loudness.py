@@ -53,12 +53,7 @@ def command() -> None:
     help="Start from thresholds: a table (ear, frequency_hz, threshold_db_hl), or the person's latest test.",
 )
 @_catalog_option
-@options.person_option
-@options.port_option
-@options.resume_option
-@options.seed_option
-@options.report_option
-@options.json_option
+@options.running_options
 def run(
     frequencies_hz: tuple[float, ...],
     profile: bool,

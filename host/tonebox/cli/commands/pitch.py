@@ -7,11 +7,8 @@ from tonebox.cli.options import (
     INPUT_FILE,
     OUTPUT_FILE,
     json_option,
-    person_option,
-    port_option,
     report_option,
-    resume_option,
-    seed_option,
+    running_options,
 )
 
 
@@ -32,12 +29,7 @@ def command() -> None:
 @click.option("--volume", type=int, help="1 to 5. Without it, 3 on a calibrated box and otherwise 1.")
 @click.option("--speakers", is_flag=True, help="Use the computer's speakers, and no box.")
 @click.option("--csv", "csv_path", type=OUTPUT_FILE, help="Write the round here, as `tone,heard`.")
-@port_option
-@person_option
-@resume_option
-@seed_option
-@report_option
-@json_option
+@running_options
 def play(
     speakers: bool,
     csv_path: Path | None,

@@ -7,11 +7,9 @@ from click.core import ParameterSource
 from tonebox.cli.options import (
     OUTPUT_FILE,
     json_option,
-    person_option,
     port_option,
     report_option,
-    resume_option,
-    seed_option,
+    running_options,
 )
 
 _level_option = click.option("--level", "level_db_hl", type=int, metavar="DB_HL", help="Custom: 0 to 40.")
@@ -39,12 +37,7 @@ _frequency_option = click.option(
     help="The operator's listening check. Without it, the check comes first each day and after three "
     "referrals in a row. Ask for it in a new room.",
 )
-@port_option
-@person_option
-@resume_option
-@seed_option
-@report_option
-@json_option
+@running_options
 @click.pass_context
 def command(
     context: click.Context,

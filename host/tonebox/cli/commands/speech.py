@@ -78,12 +78,7 @@ def command() -> None:
     metavar="[FACTOR=]LEVEL",
     help="A label for the analysis; repeatable.",
 )
-@options.seed_option
-@options.port_option
-@options.person_option
-@options.resume_option
-@options.report_option
-@options.json_option
+@options.running_options
 def run(
     labels: tuple[str, ...],
     lists: tuple[str, ...],
