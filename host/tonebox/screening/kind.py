@@ -66,7 +66,7 @@ class ScreeningKind(Kind):
         "You will hear some beeps, in one ear and then the other. Most are very quiet. Press the button "
         "once, straight away, each time you hear one. Sometimes there is no beep for a while: then just wait."
     )
-    seconds_per_tone = 2.9
+    seconds_per_tone = 2.6
     go_on = findings.RESCREEN
 
     def prepare(self, settings: Settings, calibration: Calibration | None) -> Settings:
