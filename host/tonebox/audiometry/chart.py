@@ -22,7 +22,7 @@ _LINES = {"right": "-", "left": "--"}
 
 
 def audiogram_chart(audiogram: Audiogram) -> Figure:
-    figure = new_figure(7.2, 4.0)
+    figure = new_figure(7.2, 3.8)
     axes = figure.subplots()
     _frame(axes)
     for ear in audiogram.ears:

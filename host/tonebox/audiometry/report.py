@@ -99,5 +99,5 @@ def _shift_table(findings: Findings) -> Table:
     return Table(
         ["Ear", "Baseline", "Then", "Now", "Shift", "OSHA shift"],
         rows,
-        f"The mean of 2000, 3000 and 4000 Hz, without age correction. {OSHA_SHIFT_DB} dB worse is a shift.",
+        f"An OSHA shift is {OSHA_SHIFT_DB} dB worse in the mean of 2, 3 and 4 kHz, without age correction.",
     )

@@ -7,8 +7,7 @@ from tonebox.audiometry.interpretation import Average, Grade, Shift, degree
 
 NORMAL_UP_TO_DB_HL = 20
 AIR_CONDUCTION_ONLY = (
-    "Air conduction only: bone conduction was not measured, so this test cannot tell a problem in the "
-    "outer or middle ear from one in the inner ear."
+    "Air conduction only: it cannot tell a loss in the outer or middle ear from one in the inner ear."
 )
 _EVERYDAY = {
     "unilateral": "It may be hard to tell where a sound comes from, and to follow speech in noise.",

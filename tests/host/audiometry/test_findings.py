@@ -2,8 +2,10 @@ import csv
 import io
 import math
 
+import pypdf
 import pytest
 
+from tonebox.audiometry import Tone
 from tonebox.audiometry.kind import KIND
 from tonebox.exports import export_text
 from tonebox.files import json_text
@@ -197,3 +199,15 @@ def test_a_masked_test_of_one_ear_says_what_it_assumes(marked):
     assert "other ear was not tested" not in KIND.report(record).blocks[4].caption
     record.settings["ears"] = ["right"]
     assert "other ear was not tested" in KIND.report(record).blocks[4].caption
+
+
+def test_a_masked_audiogram_with_a_baseline_prints_on_one_page(marked, listener):
+    record = marked(0, 0, person="007", load_earlier=lambda: [marked(10, 10)])
+    record.settings["procedure"] = "bayes"
+    record.trials.clear()
+    test = KIND.start(record.settings)
+    listener(60, 70).take(test)
+    record.trials.extend(
+        Trial(vars(Tone(*t.point, t.level_db_hl, t.masker_db_hl, t.stage)), t.heard) for t in test.trials
+    )
+    assert len(pypdf.PdfReader(io.BytesIO(report_pdf(report_for(record)))).pages) == 1
