@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -258,3 +259,19 @@ def test_ctrl_c_while_an_answer_is_being_stored_keeps_it_once(run, emulator, sto
         rate(run, emulator, 4)
     run.pause("interrupted")
     assert (answers(run), run.answers, run.notice) == ([20], 1, "interrupted")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="POSIX signals")
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+def test_a_host_that_is_told_to_end_silences_the_box_and_pauses(records, name):
+    command = [sys.executable, "-m", "tonebox", "loudness", "run", "--port", "emulator://?realtime=1"]
+    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as host:
+        while host.poll() is None and not (records.tests() and records.test(1).trials):
+            time.sleep(0.02)
+        host.send_signal(getattr(signal, name))
+        try:
+            assert "--resume 1" in host.communicate(timeout=60)[1]
+        finally:
+            host.kill()
+    assert records.test(1).status == "paused"
+    assert all(trial.status != "presented" for trial in records.test(1).trials)

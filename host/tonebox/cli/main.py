@@ -2,6 +2,7 @@
 
 import importlib
 import pkgutil
+import signal
 import sqlite3
 import sys
 
@@ -28,6 +29,10 @@ def tonebox() -> None:
 
 
 def main(arguments: list[str] | None = None) -> int:
+    # Being told to end, or losing the terminal, silences the box and tidies up as Ctrl-C does.
+    for ending in signal.Signals:
+        if ending.name in ("SIGTERM", "SIGHUP", "SIGBREAK") and signal.getsignal(ending) == signal.SIG_DFL:
+            signal.signal(ending, signal.default_int_handler)
     try:
         return tonebox.main(arguments, "tonebox", standalone_mode=False) or 0
     except click.exceptions.NoArgsIsHelpError as error:

@@ -2,9 +2,11 @@
 
 import functools
 import queue
+import signal
 import sys
 import threading
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TextIO
 
@@ -20,7 +22,6 @@ from tonebox.runner import Run
 from tonebox_shared.errors import InputError
 
 _HELP = "Type a letter and Enter: p pauses, u undoes the last answer, q stops. Enter alone goes on."
-_INTERRUPTED = "interrupted"
 _INPUT_ENDED = "the test needs an operator, and the input has ended"
 
 
@@ -65,15 +66,14 @@ def run_on(
         else Run(box, records, resume) as run
     ):
         say(f"Test {run.test_id}. Tell the listener:\n\n{run.kind.instructions}\n\n{_HELP}")
-        try:
-            _Operator(run).operate()
-        except KeyboardInterrupt:
-            run.pause(_INTERRUPTED)
-        if leaving_stops and run.notice in (_INTERRUPTED, _INPUT_ENDED):
+        with _interrupts_noted() as interrupts:
+            why_left = _Operator(run).operate(interrupts)
+        run.pause(why_left)
+        if leaving_stops:
             run.stop()
     if run.state == "paused":
         command = f"{click.get_current_context().command_path} --resume {run.test_id}"
-        raise InputError(f"{run.notice or 'paused'}. Its answers are saved; go on with `{command}`")
+        raise InputError(f"{why_left}. The answers are saved; go on with `{command}`")
     return run.record()
 
 
@@ -104,6 +104,20 @@ def show_result(record: Record, report_path: Path | None, as_json: bool) -> None
         print_text(f"Report: {report_path}" if report_path else f"For the report: tonebox report {record.id}")
 
 
+@contextmanager
+def _interrupts_noted() -> Iterator[list[int]]:
+    """Ctrl-C and its like wait for the step in hand, so that they tear neither a message nor an answer."""
+    noted: list[int] = []
+    interrupting = [each for each in signal.Signals if signal.getsignal(each) is signal.default_int_handler]
+    for each in interrupting:
+        signal.signal(each, lambda number, _: noted.append(number))
+    try:
+        yield noted
+    finally:
+        for each in interrupting:
+            signal.signal(each, signal.default_int_handler)
+
+
 @functools.cache
 def _typed_lines(stream: TextIO) -> queue.SimpleQueue[str | None]:
     """None marks the end. One reader serves every test of a command, so that none takes another's lines."""
@@ -130,7 +144,8 @@ class _Operator:
         self._input_ended = False
         self._said: object = None
 
-    def operate(self) -> None:
+    def operate(self, interrupts: list[int]) -> str:
+        """Until the test ends. Returns why it was left sooner, if it was."""
         run = self._run
         if self._present and not run.box.simulated:
             say("Press Enter when the listener is ready.")
@@ -138,17 +153,19 @@ class _Operator:
             run.resume()
         with progress("Tones") as update:
             while run.state in ("running", "paused"):
+                if interrupts:
+                    return "interrupted"
                 if run.box.simulated and self._awaits_go_on():
                     run.act(run.kind.go_on)  # a simulated listener needs no tending
                 stuck = run.state == "paused" or run.needs_operator()
                 if stuck and self._input_ended:
-                    run.pause(_INPUT_ENDED)
-                    return
+                    return run.notice or _INPUT_ENDED
                 self._speak()
                 if stuck or self._present or (run.pending and run.pending.stage == "waiting"):
                     self._obey(wait_s=0.05 if stuck else 0)
                 run.step()
                 update(run.answers, run.answers + run.tones_left(), _time_left(run))
+        return ""
 
     def _awaits_go_on(self) -> bool:
         return bool(self._run.kind.go_on) and self._run.state == "running" and self._run.needs_operator()
