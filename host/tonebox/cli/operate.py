@@ -193,7 +193,7 @@ class _Operator:
                 case None:
                     self._input_ended = True
                     self._lines.put(None)  # for the next test
-                case "" | "p" if run.state == "paused":
+                case "" if run.state == "paused":
                     run.resume()
                 case "" if self._awaits_go_on():
                     run.act(run.kind.go_on)

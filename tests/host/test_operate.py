@@ -1,0 +1,29 @@
+"""A test at a terminal, where a line counts as it is typed."""
+
+import io
+
+import pytest
+
+from tonebox.records import Records
+
+
+@pytest.fixture
+def typed(cli, monkeypatch):
+    """Run a command with these lines typed at once. Gives the record, and what the operator was told."""
+
+    class Terminal(io.StringIO):
+        def isatty(self):
+            return True
+
+    def typed(lines, *command):
+        monkeypatch.setattr("sys.stdin", Terminal("".join(f"{line}\n" for line in lines)))
+        told = cli(*command)[2]
+        with Records() as records:
+            return records.test(1), told
+
+    return typed
+
+
+def test_p_never_sets_a_paused_test_going(typed):
+    record, _ = typed(["p", "p"], "loudness", "run", "--port", "emulator", "--tones", 3)
+    assert (record.status, record.trials) == ("paused", [])
