@@ -27,3 +27,9 @@ def typed(cli, monkeypatch):
 def test_p_never_sets_a_paused_test_going(typed):
     record, _ = typed(["p", "p"], "loudness", "run", "--port", "emulator", "--tones", 3)
     assert (record.status, record.trials) == ("paused", [])
+
+
+def test_an_answer_typed_before_a_sound_is_not_filed_under_it(typed):
+    record, told = typed(["440"] * 30 + ["q"], "pitch", "play", "--port", "emulator")
+    assert (len(record.trials), record.answered) == (1, [])
+    assert "typed before this sound began" in told

@@ -5,6 +5,7 @@ import queue
 import signal
 import sys
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -119,15 +120,15 @@ def _interrupts_noted() -> Iterator[list[int]]:
 
 
 @functools.cache
-def _typed_lines(stream: TextIO) -> queue.SimpleQueue[str | None]:
-    """None marks the end. One reader serves every test of a command, so that none takes another's lines."""
-    lines: queue.SimpleQueue[str | None] = queue.SimpleQueue()
+def _typed_lines(stream: TextIO) -> queue.SimpleQueue[tuple[str | None, float]]:
+    """Each with its time; None marks the end. One reader serves every test of a command."""
+    lines: queue.SimpleQueue[tuple[str | None, float]] = queue.SimpleQueue()
 
     def read() -> None:
         with suppress(OSError, ValueError):  # there may be no input to read
             for line in stream:
-                lines.put(line.strip())
-        lines.put(None)
+                lines.put((line.strip(), time.monotonic()))
+        lines.put((None, 0))
 
     # A thread is the one way to wait for a line and a serial port at once on every system.
     threading.Thread(target=read, daemon=True).start()
@@ -143,6 +144,7 @@ class _Operator:
         self._lines = _typed_lines(sys.stdin)
         self._input_ended = False
         self._said: object = None
+        self._began_s = 0.0  # of the pending sound
 
     def operate(self, interrupts: list[int]) -> str:
         """Until the test ends. Returns why it was left sooner, if it was."""
@@ -163,7 +165,10 @@ class _Operator:
                 self._speak()
                 if stuck or self._present or (run.pending and run.pending.stage == "waiting"):
                     self._obey(wait_s=0.05 if stuck else 0)
+                was_pending = run.pending
                 run.step()
+                if not was_pending:
+                    self._began_s = time.monotonic()
                 update(run.answers, run.answers + run.tones_left(), _time_left(run))
         return ""
 
@@ -184,7 +189,7 @@ class _Operator:
     def _obey(self, wait_s: float) -> None:
         run = self._run
         try:
-            line = self._lines.get(timeout=wait_s)
+            line, typed_s = self._lines.get(timeout=wait_s)
         except queue.Empty:
             return
         self._said = None if line == "" else self._said
@@ -192,7 +197,7 @@ class _Operator:
             match line and line.lower():
                 case None:
                     self._input_ended = True
-                    self._lines.put(None)  # for the next test
+                    self._lines.put((None, 0))  # for the next test
                 case "" if run.state == "paused":
                     run.resume()
                 case "" if self._awaits_go_on():
@@ -205,6 +210,8 @@ class _Operator:
                     say("The last answer is undone." if run.undo() else "There is no answer to undo.")
                 case "q":
                     run.stop()
+                case _ if self._present and run.pending and typed_s <= self._began_s:
+                    say("That was typed before this sound began, so it does not count.")
                 case _:
                     run.answer(line or "")
         except InputError as error:
