@@ -198,7 +198,7 @@ def test_an_operator_types_at_the_test_and_is_told_how_to_resume():
         [*command, "--tones", "3"], input="5\n6\nu\nwhat\n4\n", capture_output=True, text=True
     )
     assert first.returncode == 1
-    assert first.stderr.endswith("go on with `tonebox loudness run --resume 1`\n")
+    assert first.stderr.endswith(f'go on with `tonebox loudness run --resume 1 --port "{command[-1]}"`\n')
     subprocess.run([*command, "--resume", "1"], input="2\n", text=True, check=True)
     with Records() as records:
         assert [trial.answer for trial in records.test(1).answered] == [25, 20, 10]

@@ -23,6 +23,7 @@ from tonebox.runner import Run
 from tonebox_shared.errors import InputError
 
 _HELP = "Type a letter and Enter: p pauses, u undoes the last answer, q stops. Enter alone goes on."
+_INTERRUPTED = "interrupted"
 _INPUT_ENDED = "the test needs an operator, and the input has ended"
 
 
@@ -70,10 +71,12 @@ def run_on(
         with _interrupts_noted() as interrupts:
             why_left = _Operator(run).operate(interrupts)
         run.pause(why_left)
-        if leaving_stops:
+        if leaving_stops and why_left in (_INTERRUPTED, _INPUT_ENDED):
             run.stop()
     if run.state == "paused":
-        command = f"{click.get_current_context().command_path} --resume {run.test_id}"
+        context = click.get_current_context()
+        port = context.params.get("port")
+        command = f"{context.command_path} --resume {run.test_id}" + f' --port "{port}"' * bool(port)
         raise InputError(f"{why_left}. The answers are saved; go on with `{command}`")
     return run.record()
 
@@ -156,7 +159,7 @@ class _Operator:
         with progress("Tones") as update:
             while run.state in ("running", "paused"):
                 if interrupts:
-                    return "interrupted"
+                    return _INTERRUPTED
                 if run.box.simulated and self._awaits_go_on():
                     run.act(run.kind.go_on)  # a simulated listener needs no tending
                 stuck = run.state == "paused" or run.needs_operator()
