@@ -1,9 +1,11 @@
 """A test at a terminal, where a line counts as it is typed."""
 
 import io
+from contextlib import contextmanager
 
 import pytest
 
+from tonebox.cli import operate
 from tonebox.records import Records
 
 
@@ -33,3 +35,27 @@ def test_an_answer_typed_before_a_sound_is_not_filed_under_it(typed):
     record, told = typed(["440"] * 30 + ["q"], "pitch", "play", "--port", "emulator")
     assert (len(record.trials), record.answered) == (1, [])
     assert "typed before this sound began" in told
+
+
+def test_the_bar_makes_way_for_every_question(cli, monkeypatch):
+    events = []
+
+    @contextmanager
+    def bar(description):
+        events.append("bar")
+        yield lambda *progress: None
+        events.append("no bar")
+
+    monkeypatch.setattr(operate, "progress", bar)
+    monkeypatch.setattr(operate, "say", lambda text: events.append("text"))
+    monkeypatch.setattr("sys.stdin", io.StringIO("r 1000 30\nfinish\n"))
+    assert cli("audiogram", "--procedure", "manual", "--port", "emulator")[0] == 0
+    assert events == ["text", "text", "bar", "no bar", "text"]
+
+
+def test_a_terminal_gets_whole_words(cli, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "60")
+    monkeypatch.setattr("sys.stdout.isatty", lambda: True)
+    _, out, told = cli("loudness", "run", "--port", "emulator", "--tones", 3)
+    assert "Right ear." in out
+    assert max(map(len, (out + told).splitlines())) <= 60

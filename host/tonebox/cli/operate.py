@@ -2,12 +2,14 @@
 
 import functools
 import queue
+import shutil
 import signal
 import sys
+import textwrap
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TextIO
 
@@ -23,6 +25,7 @@ from tonebox.runner import Run
 from tonebox_shared.errors import InputError
 
 _HELP = "Type a letter and Enter: p pauses, u undoes the last answer, q stops. Enter alone goes on."
+_WIDEST = 100
 _INTERRUPTED = "interrupted"
 _INPUT_ENDED = "the test needs an operator, and the input has ended"
 
@@ -67,7 +70,7 @@ def run_on(
         if resume is None
         else Run(box, records, resume) as run
     ):
-        say(f"Test {run.test_id}. Tell the listener:\n\n{run.kind.instructions}\n\n{_HELP}")
+        say(_wrapped(f"Test {run.test_id}. Tell the listener:\n\n{run.kind.instructions}\n\n{_HELP}"))
         with _interrupts_noted() as interrupts:
             why_left = _Operator(run).operate(interrupts)
         run.pause(why_left)
@@ -94,17 +97,19 @@ def show_result(record: Record, report_path: Path | None, as_json: bool) -> None
     elif report:
         print_text(report.title)
         for warning in report.warnings:
-            print_text(f"! {warning}")
+            print_text(_wrapped(f"! {warning}"))
         for block in report.blocks:
             if isinstance(block, Facts):
                 print_text("\n".join(f"{label}: {value}" for label, value in block.pairs()))
-            elif isinstance(block, Paragraph):
-                print_text(block.text)
+            elif isinstance(block, Paragraph) and not block.note:
+                print_text(_wrapped(f"\n{block.text}"))
             elif isinstance(block, Table):
+                print_text()
                 print_table(block.columns, block.cells())
                 if block.caption:
-                    print_text(block.caption)
+                    print_text(_wrapped(block.caption))
                 break
+        print_text()
         print_text(f"Report: {report_path}" if report_path else f"For the report: tonebox report {record.id}")
 
 
@@ -148,6 +153,8 @@ class _Operator:
         self._input_ended = False
         self._said: object = None
         self._began_s = 0.0  # of the pending sound
+        self._bar = ExitStack()
+        self._update_bar: Callable[..., None] | None = None
 
     def operate(self, interrupts: list[int]) -> str:
         """Until the test ends. Returns why it was left sooner, if it was."""
@@ -156,7 +163,7 @@ class _Operator:
             say("Press Enter when the listener is ready.")
         else:
             run.resume()
-        with progress("Tones") as update:
+        with self._bar:
             while run.state in ("running", "paused"):
                 if interrupts:
                     return _INTERRUPTED
@@ -172,13 +179,13 @@ class _Operator:
                 run.step()
                 if not was_pending:
                     self._began_s = time.monotonic()
-                update(run.answers, run.answers + run.tones_left(), _time_left(run))
         return ""
 
     def _awaits_go_on(self) -> bool:
         return bool(self._run.kind.go_on) and self._run.state == "running" and self._run.needs_operator()
 
     def _speak(self) -> None:
+        """A question, or else the bar. Never both: the bar would wipe out what is being typed."""
         run = self._run
         if run.state == "paused":
             news = run.notice and f"Paused: {run.notice}. Enter goes on, u undoes, q stops."
@@ -186,8 +193,16 @@ class _Operator:
             news = run.kind.prompt(run.stimulus()) if run.pending or run.needs_operator() else ""
             news += " Enter goes on." * self._awaits_go_on()
         if news and (news, run.answers) != self._said:
-            say(news)
+            self._say(news)
         self._said = news, run.answers
+        if not news and run.pending:
+            self._update_bar = self._update_bar or self._bar.enter_context(progress("Tones"))
+            self._update_bar(run.answers, run.answers + run.tones_left(), _time_left(run))
+
+    def _say(self, text: str) -> None:
+        self._bar.close()
+        self._update_bar = None
+        say(_wrapped(text))
 
     def _obey(self, wait_s: float) -> None:
         run = self._run
@@ -210,17 +225,25 @@ class _Operator:
                 case "p":
                     run.pause("by the operator")
                 case "u":
-                    say("The last answer is undone." if run.undo() else "There is no answer to undo.")
+                    self._say("The last answer is undone." if run.undo() else "There is no answer to undo.")
                 case "q":
                     run.stop()
                 case _ if self._present and run.pending and typed_s <= self._began_s:
-                    say("That was typed before this sound began, so it does not count.")
+                    self._say("That was typed before this sound began, so it does not count.")
                 case _:
                     run.answer(line or "")
         except InputError as error:
-            say(f"{error}. {_HELP}")
+            self._say(f"{error}. {_HELP}")
 
 
 def _time_left(run: Run) -> str:
     minutes, seconds = divmod(round(run.seconds_left()), 60)
-    return run.state if run.state != "running" else f"about {minutes}:{seconds:02} left"
+    return f"about {minutes}:{seconds:02} left"
+
+
+def _wrapped(text: str) -> str:
+    """A terminal would break lines in the middle of a word."""
+    if not sys.stdout.isatty():
+        return text
+    width = min(_WIDEST, shutil.get_terminal_size().columns)
+    return "\n".join(textwrap.fill(line, width) for line in text.split("\n"))
