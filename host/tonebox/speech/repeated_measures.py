@@ -104,7 +104,7 @@ def anova(
 
     warnings = list(scores.warnings)
     if not method and chosen == "fit":
-        warnings.append("These are no adaptive tracks, so each SRT comes from a psychometric fit.")
+        warnings.append(f"Each SRT comes from a psychometric fit ({tracks[0].notes['last16']}).")
     if noted := [track for track in tracks if chosen in track.notes]:
         lost = sum(math.isnan(track.srt_db[chosen]) for track in noted)
         warnings.append(

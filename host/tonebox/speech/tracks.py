@@ -13,6 +13,7 @@ from tonebox_shared.errors import InputError
 METHODS = {"last16": "mean of the last 16 SNRs", "turns": "mean SNR at the turns", "fit": "psychometric fit"}
 _COUNTED, _FEWEST_COUNTED = 16, 8
 _LONGEST_LIST = 32
+_LEAST_FOLLOWING = 0.8  # of the tracks
 _FARTHEST_FIT_DB = 4  # beyond the SNRs of the track
 _SLOPE_RIDGE = 1e-5
 
@@ -59,22 +60,59 @@ def _track_rows(scores: Scores, factors: list[str]) -> list[np.ndarray]:
             )
         tracks, _ = group_rows([tracks, repeats])  # where the count starts again, so does a track
     rows = np.lexsort((order, tracks))
-    return np.split(rows, np.flatnonzero(np.diff(tracks[rows])) + 1)
+    runs = np.split(rows, np.flatnonzero(np.diff(tracks[rows])) + 1)
+    return runs if "track" in scores.columns else _cut_at_restarts(scores, runs)
+
+
+def _cut_at_restarts(scores: Scores, runs: list[np.ndarray]) -> list[np.ndarray]:
+    """Tracks that nothing marks show themselves if all are equally long, and start at one SNR."""
+    if max(map(len, runs)) <= _LONGEST_LIST:
+        return runs
+    for length in range(FIRST_SENTENCES + _FEWEST_COUNTED, _LONGEST_LIST + 1):
+        if all(len(run) % length == 0 and not np.ptp(scores.snr_db[run[::length]]) for run in runs):
+            tracks = list(np.concatenate(runs).reshape(-1, length))
+            if all(_follows_scores(scores, track) for track in tracks):
+                return tracks
+    return runs
+
+
+def _follows_scores(scores: Scores, rows: np.ndarray) -> bool:
+    """In every adaptive rule, the SNR rises after poorer scores than it falls after."""
+    steps, before = np.diff(scores.snr_db[rows]), scores.proportions[rows[:-1]]
+    steps[FIRST_SENTENCES - 1 : FIRST_SENTENCES] = 0  # some rules jump to a mean here
+    return bool(before[steps > 0].max(initial=0) < before[steps < 0].min(initial=1))
+
+
+def _not_adaptive(scores: Scores, tracks: list[np.ndarray], follows: list[bool], factors: list[str]) -> str:
+    """Why the mean SNR of these tracks would be no SRT, if so. Judged on all, as one can follow by chance."""
+    if not {"track", "trial"} & set(scores.columns) and max(map(len, tracks)) > _LONGEST_LIST:
+        return "the rows are not one adaptive track; a column `track` would tell several apart"
+    if np.mean(follows) >= _LEAST_FOLLOWING:
+        return ""
+    sets = {frozenset(scores.snr_db[rows].tolist()) for rows in tracks}
+    if len(sets) <= len(scores.conditions(factors)[1]) < len(tracks):
+        return "every track has the same set of SNRs"
+    whole = "track" in scores.columns and all(np.ptp(rows) < len(rows) for rows in tracks)
+    if "trial" not in scores.columns and not whole:
+        return "the SNR does not follow the scores; a column `trial` would put the rows in order"
+    return ""
 
 
 def srt(scores: Scores, factors: list[str] | None = None) -> list[TrackResult]:
     """One result for each track. `factors` adds to the columns that are found to tell tracks apart."""
     factors = list(dict.fromkeys([*scores.factors_named(factors or []), *scores.design_factors]))
     tracks = _track_rows(scores, factors)
+    follows = [_follows_scores(scores, rows) for rows in tracks]
+    not_adaptive, fits = _not_adaptive(scores, tracks, follows, factors), _fit_logistics(scores, tracks)
     results: list[TrackResult] = []
-    for rows, (fit_db, slope, fit_note) in zip(tracks, _fit_logistics(scores, tracks), strict=True):
+    for rows, following, (fit_db, slope, fit_note) in zip(tracks, follows, fits, strict=True):
         subject, levels = scores.level("subject", rows[0]), {f: scores.level(f, rows[0]) for f in factors}
         if "track" in scores.columns:
             track = scores.level("track", rows[0])
         else:
             again = results and (results[-1].subject, results[-1].levels) == (subject, levels)
             track = str(int(results[-1].track) + 1) if again else "1"
-        found = _staircase_means(scores, rows) | {"fit": (fit_db, fit_note)}
+        found = _staircase_means(scores, rows, following, not_adaptive) | {"fit": (fit_db, fit_note)}
         percent = 100 * float(scores.num_correct[rows].sum() / scores.num_items[rows].sum())
         srts_db = {method: value for method, (value, _) in found.items()}
         notes = {method: note for method, (_, note) in found.items() if note}
@@ -82,13 +120,11 @@ def srt(scores: Scores, factors: list[str] | None = None) -> list[TrackResult]:
     return results
 
 
-def _staircase_means(scores: Scores, rows: np.ndarray) -> dict[str, tuple[float, str]]:
+def _staircase_means(
+    scores: Scores, rows: np.ndarray, follows: bool, not_adaptive: str
+) -> dict[str, tuple[float, str]]:
     snr_db = scores.snr_db[rows]
     steps = np.sign(np.diff(snr_db))
-    misses = np.sign(0.5 - scores.proportions[rows[:-1]])
-    extreme = scores.proportions[rows[:-1]] % 1 == 0  # every adaptive rule agrees about these
-    follows = (steps == -misses)[extreme].sum() <= (steps == misses)[extreme].sum() / 4
-    declared = "track" in scores.columns or "trial" in scores.columns
     missing = scores.numbers("trial")[rows[0]] - 1 if "trial" in scores.columns else 0
     settling = FIRST_SENTENCES - (int(missing) if 0 < missing <= FIRST_SENTENCES else 0)
     first = max(len(rows) - _COUNTED, settling)
@@ -98,8 +134,8 @@ def _staircase_means(scores: Scores, rows: np.ndarray) -> dict[str, tuple[float,
         refusal = f"too few sentences: {len(rows)}"
     elif not steps.any():
         refusal = "the SNR is fixed"
-    elif not declared and (not follows or len(rows) > _LONGEST_LIST):
-        refusal = "the rows are not one adaptive track"
+    elif not_adaptive:
+        refusal = not_adaptive
     elif follows and len(set(steps[first:].tolist()) - {0}) < 2:
         refusal = "the track never turned, so it did not settle"
     if refusal:

@@ -79,7 +79,7 @@ def test_row_order_extra_columns_and_track_numbers_change_nothing(rows, scores_i
 def test_scores_at_fixed_snrs_are_fitted_and_never_averaged(reference_dir):
     scores = speech.read_scores(reference_dir / "data/speech_real.csv")
     result = speech.anova(scores)
-    assert result.method == "fit" and "no adaptive tracks" in result.warnings[0]
+    assert result.method == "fit" and "psychometric fit" in result.warnings[0]
     assert result.means_db["condition"] == approx({"female_talker": -3.48, "male_talker": -2.57}, abs=0.15)
     with pytest.raises(InputError, match="not one adaptive track"):
         speech.anova(scores, method="last16")
@@ -113,3 +113,33 @@ def test_a_simple_effect_is_the_anova_of_its_subset(study_one_file, tmp_path):
 def test_an_impossible_anova_is_refused_by_its_cause(rows, scores_in, spoil, message):
     with pytest.raises(InputError, match=message):
         speech.anova(scores_in(spoil(rows)))
+
+
+def without(rows, *names):
+    return [{name: value for name, value in row.items() if name not in names} for row in rows]
+
+
+def test_tracks_that_nothing_marks_are_cut_where_the_snr_starts_again(rows, scores_in):
+    rows = rows[:-20]  # the last subject has one track less
+    expected = [track.srt_db["last16"] for track in speech.srt(scores_in(rows))]
+    counted_on = [row | {"trial": number} for number, row in enumerate(without(rows, "track"), 101)]
+    for variant in (without(rows, "track", "trial"), counted_on):
+        assert [track.srt_db["last16"] for track in speech.srt(scores_in(variant))] == expected
+
+
+def test_a_numbered_set_of_fixed_snrs_is_fitted_and_never_averaged(rows, scores_in):
+    rng = Random(2)
+    for row in rows:
+        row["snr"] = snr_db = -9 + 3 * (row["trial"] % 5)
+        chance = scipy.stats.logistic.cdf(snr_db, {"A": -1, "B": -5}[row["condition"]], 2)
+        row["num_correct"] = sum(rng.random() < chance for _ in range(row["num_items"]))
+    result = speech.anova(scores_in(rows))
+    assert result.method == "fit" and "same set of SNRs" in result.warnings[0]
+    assert result.means_db["condition"] == approx({"A": -1, "B": -5}, abs=0.5)
+
+
+def test_rows_whose_order_is_lost_have_no_last_16(rows, scores_in):
+    lost = without(rows, "trial")
+    for variant in (Random(1).sample(lost, len(lost)), sorted(lost, key=lambda row: row["num_correct"])):
+        result = speech.anova(scores_in(variant))
+        assert result.method == "fit" and "a column `trial`" in result.warnings[0]
