@@ -3,7 +3,8 @@
 from tonebox.speech.modelling import Model, model
 from tonebox.speech.procedure import Item, Procedure
 from tonebox.speech.repeated_measures import Anova, anova
-from tonebox.speech.scores import Scores, read_scores, scores_from_columns, scores_of
+from tonebox.speech.scores import Scores, read_scores, scores_from_columns
+from tonebox.speech.stored import scores_of
 from tonebox.speech.tracks import TrackResult, srt
 
 __all__ = [

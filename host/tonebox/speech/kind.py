@@ -13,8 +13,9 @@ from tonebox.speech.mixing import Mixture
 from tonebox.speech.procedure import Procedure, Sentence, tracks_of
 from tonebox.speech.report import track_figure
 from tonebox.speech.result_tables import fixed, srt_table
-from tonebox.speech.scores import Scores, rows_of, scores_of
+from tonebox.speech.scores import Scores
 from tonebox.speech.settings import prepared, procedure_of
+from tonebox.speech.stored import rows_of, scores_of
 from tonebox.speech.tracks import TrackResult, srt
 from tonebox_shared.errors import InputError
 
