@@ -92,6 +92,7 @@ def model(
     if at_snr_db is not None:
         number("SNR", at_snr_db, -WIDEST_SNR_DB, WIDEST_SNR_DB, "dB")
     subjects = len(scores.factor("subject").levels)
+    pooling = [] if terms or (mu and nu and tau) else scores.pooling_warnings()
     terms = terms or " + ".join(["snr", *scores.design_factors])
     formulas = {
         name: Formula.parse(text or terms, scores, subject_effects and name != "sigma")
@@ -109,7 +110,7 @@ def model(
     jackknife = Jackknife(regression)
     intervals = jackknife if bands == "jackknife" else Bootstrap(jackknife, samples, seed, progress)
     curves = Curves(regression, intervals)
-    warnings = [*scores.warnings, *regression.warnings, *jackknife.warnings, *curves.warnings]
+    warnings = [*scores.warnings, *pooling, *regression.warnings, *jackknife.warnings, *curves.warnings]
     if intervals is not jackknife:
         warnings += intervals.warnings
     if select:

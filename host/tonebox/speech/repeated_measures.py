@@ -87,10 +87,13 @@ def anova(
     unit: a subject's tracks are averaged. "paper-tracks" counts them as subjects, which is wrong.
     """
     one_of("unit", unit, UNITS)
+    warnings = scores.warnings + ([] if factors else scores.pooling_warnings())
     factors = scores.factors_named(factors) if factors else scores.design_factors
-    if not 1 <= len(factors) <= _MOST_FACTORS:
-        columns = ", ".join(scores.extra_columns) or "none: add one such as `condition`"
-        raise InputError(f"name one to {_MOST_FACTORS} factors that vary within subjects, from: {columns}")
+    if not factors:
+        why = " ".join(scores.pooling_warnings()) or "Add a column such as `condition`, or name one."
+        raise InputError(f"no factor varies within the subjects of {scores.source}. {why.rstrip('.')}")
+    if len(factors) > _MOST_FACTORS:
+        raise InputError(f"an ANOVA takes up to {_MOST_FACTORS} factors: choose from {', '.join(factors)}")
     levels = {name: scores.factor(name).levels for name in factors}
     if single := [name for name in factors if len(levels[name]) < 2]:
         raise InputError(f"{single[0]} has one level, so there is nothing to compare")
@@ -98,11 +101,15 @@ def anova(
         raise InputError(f"{', '.join(factors)} make more than {MOST_CONDITIONS} conditions, the limit")
     if len(scores.factor("subject").levels) < 2:
         raise InputError("there is one subject, and an ANOVA needs two or more: use `tonebox speech model`")
+    if between := [name for name in factors if scores.between_subjects(name)]:
+        raise InputError(
+            f"{between[0]} varies only between subjects, and this ANOVA compares within them: use "
+            f'`tonebox speech model --terms "snr + {between[0]}"`'
+        )
     tracks = srt(scores, factors)
     chosen = one_of("method", method, tuple(METHODS)) if method else default_method(tracks)
     table_db = _table(tracks, levels, chosen, unit)
 
-    warnings = list(scores.warnings)
     if not method and chosen == "fit":
         warnings.append(f"Each SRT comes from a psychometric fit ({tracks[0].notes['last16']}).")
     if noted := [track for track in tracks if chosen in track.notes]:

@@ -18,10 +18,13 @@ _MOST_ITEMS = 10_000
 _REQUIRED = ("subject", "snr", "num_correct", "num_items")
 _OPTIONAL = ("track", "trial", "simulated")
 _ALIASES = {"subject": ["listener", "participant"], "snr": ["snr_db"]}
-_BOOKKEEPING = ("test", "kind", "run", "date", "status", "text", "target_percent")
-RESERVED_COLUMNS = (*_REQUIRED, *_OPTIONAL, *_BOOKKEEPING, "listener", "ear")
+_NEVER_FACTORS = ("run", "date", "text")
+_OF_EXPORTS = ("test", "kind", "status", "target_percent")
+RESERVED_COLUMNS = (*_REQUIRED, *_OPTIONAL, *_NEVER_FACTORS, *_OF_EXPORTS, "listener", "ear")
 _MOST_LEVELS = 32
+_FEW_LEVELS = 8
 _FEWEST_IN_TRACK = 8
+_NOT_CROSSED = "the subjects do not each have a track at every level"
 
 
 class Factor(NamedTuple):
@@ -112,18 +115,35 @@ class Scores:
         return of_row, dict(zip(names, cells, strict=True))
 
     @cached_property
+    def _candidates(self) -> dict[str, int]:
+        """The number of levels in each column that could be a factor."""
+        passed_over = _NEVER_FACTORS + _OF_EXPORTS * ("target_percent" in self.columns)
+        names = (name for name in self.extra_columns if name not in passed_over)
+        return {name: count for name in names if (count := sum(map(bool, self._levels(name).levels))) > 1}
+
+    def between_subjects(self, name: str) -> bool:
+        subjects = self.factor("subject")
+        return len(group_rows([subjects.codes, self._levels(name).codes])[1]) == len(subjects.levels)
+
+    def pooling_warnings(self) -> list[str]:
+        """Of the columns that look like factors, but are not among `design_factors`."""
+        return [
+            f"The column {name} is left out, because "
+            + ("it varies only between subjects" if self.between_subjects(name) else _NOT_CROSSED)
+            + ". `tonebox speech model --terms` can take it in."
+            for name, count in self._candidates.items()
+            if count <= _FEW_LEVELS and name not in self.design_factors
+        ]
+
+    @cached_property
     def design_factors(self) -> list[str]:
         """`condition`, and each column whose levels the subjects meet in every condition, track by track."""
         factors: list[str] = []
         cells = self.factor("subject").codes
-        for name in sorted(self.extra_columns, key=lambda name: name != "condition"):
-            if name in _BOOKKEEPING:
+        for name, named in sorted(self._candidates.items(), key=lambda item: item[0] != "condition"):
+            if named > _MOST_LEVELS and name != "condition":
                 continue
-            levels, codes = self._levels(name)
-            named = sum(map(bool, levels))
-            if named < 2 or (named > _MOST_LEVELS and name != "condition"):
-                continue
-            finer, _ = group_rows([cells, codes])
+            finer, _ = group_rows([cells, self._levels(name).codes])
             crossed = finer.max() + 1 >= 0.75 * (cells.max() + 1) * named
             if name == "condition" or (crossed and self._keeps_tracks_whole(cells, finer)):
                 self.factor(name)
@@ -143,7 +163,9 @@ class Scores:
 
         if "trial" in self.columns:
             return sentences_per_track(finer) >= 0.85 * sentences_per_track(cells)
-        return sentences_per_track(finer) >= _FEWEST_IN_TRACK and np.mean(np.diff(finer) != 0) < 0.15
+        shuffled = np.mean(np.diff(self.factor("subject").codes) != 0) > 0.3
+        in_blocks = np.mean(np.diff(finer) != 0) < 0.15
+        return bool(sentences_per_track(finer) >= _FEWEST_IN_TRACK and (in_blocks or shuffled))
 
 
 def read_scores(path: str | Path) -> Scores:

@@ -107,7 +107,8 @@ def test_a_simple_effect_is_the_anova_of_its_subset(study_one_file, tmp_path):
         (lambda rows: rows[:80], "there is one subject"),
         (lambda rows: [*rows, rows[0]], "row 482: trial 1 comes twice"),
         (lambda rows: [row | {"snr": 0} for row in rows], "no track has an SRT .*the SNR is fixed"),
-        (lambda rows: [row for row in rows if row["condition"] == "A"], "name one to 3 factors"),
+        (lambda rows: [row for row in rows if row["condition"] == "A"], "no factor varies within"),
+        (lambda rows: [r | {"condition": r["subject"] > "S3"} for r in rows], "only between subjects"),
     ],
 )
 def test_an_impossible_anova_is_refused_by_its_cause(rows, scores_in, spoil, message):
@@ -143,3 +144,17 @@ def test_rows_whose_order_is_lost_have_no_last_16(rows, scores_in):
     for variant in (Random(1).sample(lost, len(lost)), sorted(lost, key=lambda row: row["num_correct"])):
         result = speech.anova(scores_in(variant))
         assert result.method == "fit" and "a column `trial`" in result.warnings[0]
+
+
+@pytest.mark.parametrize("name", ["noise", "test", "kind"])
+def test_a_factor_is_found_by_any_name_in_shuffled_rows(rows, scores_in, name):
+    renamed = without([row | {name: row["condition"]} for row in rows], "condition", "track", "trial")
+    assert list(speech.anova(scores_in(Random(1).sample(renamed, len(rows)))).effects) == [name]
+
+
+def test_no_likely_factor_is_pooled_in_silence(rows, scores_in):
+    scores = scores_in([row | {"group": row["subject"] > "S3", "talker": row["trial"] % 2} for row in rows])
+    for result in (speech.anova(scores), speech.model(scores)):
+        group, talker = result.warnings
+        assert "group" in group and "between subjects" in group and "talker is left out" in talker
+    assert not speech.anova(scores, ["condition"]).warnings + speech.model(scores, "snr + group").warnings
