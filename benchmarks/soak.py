@@ -138,6 +138,7 @@ class Soak:
         if run.state == "paused":
             assert run.notice, "a pause must explain itself"
             self._recover()
+        self.emulator.cable.plug()  # the test may have ended before the loss was noticed
 
     def _recover(self) -> None:
         """The operator takes a moment, in which the listener may still answer."""
