@@ -211,7 +211,7 @@ class Run:
 
     def _replay(self) -> None:
         """Rebuild everything from the records, which are the only truth."""
-        procedure, answers, pending = self.kind.start(self.settings), 0, None
+        procedure, answers, last_answer, pending = self.kind.start(self.settings), 0, None, None
         for trial in self.record().trials:
             if trial.status == "action":
                 self.kind.act(procedure, trial.stimulus)
@@ -223,10 +223,11 @@ class Run:
                     )
                 if trial.status == "answered":
                     procedure.tell(trial.answer)
-                    answers += 1
+                    answers, last_answer = answers + 1, trial.answer
                 else:
                     pending = Pending(trial.id, trial.tone or 0, "scoring" if trial.response else "playing")
-        self._procedure, self.answers, self.pending = procedure, answers, pending
+        self._procedure, self.pending = procedure, pending
+        self.answers, self.last_answer = answers, last_answer
 
     def _present(self) -> None:
         stimulus, tone = self.stimulus(), self.box.new_tone()
@@ -298,7 +299,7 @@ class Run:
 
     def _commit(self, answer: Any, response: Response | None) -> None:
         self._settle("answered", answer, response)
-        self.answers, self._underruns = self.answers + 1, 0
+        self.answers, self.last_answer, self._underruns = self.answers + 1, answer, 0
 
     def _settle(self, status: str, answer: Any = None, response: Response | None = None) -> None:
         assert self.pending

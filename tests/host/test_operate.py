@@ -59,3 +59,9 @@ def test_a_terminal_gets_whole_words(cli, monkeypatch):
     _, out, told = cli("loudness", "run", "--port", "emulator", "--tones", 3)
     assert "Right ear." in out
     assert max(map(len, (out + told).splitlines())) <= 60
+
+
+def test_manual_audiometry_says_whether_each_tone_was_heard(cli, monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.StringIO("r 1000 40\nr 1000 -10\nfinish\n"))
+    told = cli("audiogram", "--procedure", "manual", "--port", "emulator://?listener=sloping&seed=1")[2]
+    assert 0 < told.index("was heard") < told.index("was NOT heard")

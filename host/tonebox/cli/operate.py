@@ -173,13 +173,20 @@ class _Operator:
                 if stuck and self._input_ended:
                     return run.notice or _INPUT_ENDED
                 self._speak()
-                if stuck or self._present or (run.pending and run.pending.stage == "waiting"):
+                if stuck or self._present or self._awaits_answer():
                     self._obey(wait_s=0.05 if stuck else 0)
                 was_pending = run.pending
                 run.step()
                 if not was_pending:
                     self._began_s = time.monotonic()
         return ""
+
+    def _awaits_answer(self) -> bool:
+        """In a manual test the answer is the button's, and a line is the next command."""
+        run = self._run
+        return (
+            bool(run.pending and run.pending.stage == "waiting") and run.settings.get("procedure") != "manual"
+        )
 
     def _awaits_go_on(self) -> bool:
         return bool(self._run.kind.go_on) and self._run.state == "running" and self._run.needs_operator()
@@ -192,6 +199,8 @@ class _Operator:
         else:
             news = run.kind.prompt(run.stimulus()) if run.pending or run.needs_operator() else ""
             news += " Enter goes on." * self._awaits_go_on()
+            if news and isinstance(run.last_answer, bool):
+                news = f"The last tone was {'heard' if run.last_answer else 'NOT heard'}. {news}"
         if news and (news, run.answers) != self._said:
             self._say(news)
         self._said = news, run.answers
