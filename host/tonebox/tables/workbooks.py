@@ -41,8 +41,11 @@ def read_sheets(content: bytes, source: str) -> dict[str, list[list[str]]]:
         }
     except (zipfile.BadZipFile, zlib.error, CalamineError):
         raise InputError(f"{source} is damaged, locked or not a workbook: save it as xlsx or CSV") from None
-    if padded:
-        _restore_zeros(content, texts)
+    try:
+        if padded:
+            _restore_zeros(content, texts)
+    except (LookupError, SyntaxError, TypeError, ValueError):  # openpyxl is the stricter of the two
+        raise InputError(f"{source} has cell formats that cannot be read: save it as CSV") from None
     return texts
 
 

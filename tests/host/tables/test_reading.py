@@ -3,6 +3,7 @@ import io
 import math
 import subprocess
 import sys
+import zipfile
 
 import openpyxl
 import pytest
@@ -222,3 +223,14 @@ def test_a_number_that_a_workbook_shows_as_007_stays_007():
     book.save(saved := io.BytesIO())
     table = table_of(saved.getvalue(), ["id"])
     assert (table.texts("id"), table.texts("age")) == (["007", "1234"], ["7", "8"])
+
+
+def test_a_workbook_with_unreadable_formats_gets_one_line():
+    with (
+        zipfile.ZipFile(io.BytesIO(workbook(SHEET))) as good,
+        zipfile.ZipFile(saved := io.BytesIO(), "w") as odd,
+    ):
+        for name in good.namelist():
+            odd.writestr(name, good.read(name).replace(b'<sz val="', b'<sz formatCode="000" val="x'))
+    with pytest.raises(InputError, match="cell formats"):
+        table_of(saved.getvalue())
