@@ -1,6 +1,8 @@
 import csv
 import io
+import json
 import math
+from pathlib import Path
 
 import pypdf
 import pytest
@@ -9,7 +11,7 @@ from tonebox.audiometry import Tone
 from tonebox.audiometry.kind import KIND
 from tonebox.exports import export_text
 from tonebox.files import json_text
-from tonebox.records import Trial
+from tonebox.records import Record, Trial
 from tonebox.reports import report_for, report_html, report_pdf
 
 
@@ -211,3 +213,15 @@ def test_a_masked_audiogram_with_a_baseline_prints_on_one_page(marked, listener)
         Trial(vars(Tone(*t.point, t.level_db_hl, t.masker_db_hl, t.stage)), t.heard) for t in test.trials
     )
     assert len(pypdf.PdfReader(io.BytesIO(report_pdf(report_for(record)))).pages) == 1
+
+
+def test_audiograms_stored_by_the_first_release_still_read():
+    stored = json.loads((Path(__file__).parents[2] / "fixtures" / "audiograms-1.json").read_text())
+    records = [
+        Record(1, "audiogram", one["settings"], [Trial(*row) for row in one["trials"]], "2027-01-02")
+        for one in stored
+    ]
+    assert [KIND.summary(record)["thresholds_db_hl"] for record in records] == [
+        {"left": {"4000": 55}},
+        {"right": {"1000": 30.0}, "left": {"1000": None}},
+    ]
