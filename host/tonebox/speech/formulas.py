@@ -7,6 +7,7 @@ import numpy as np
 import patsy
 
 from tonebox.speech.scores import Scores
+from tonebox.tables import column_name
 from tonebox_shared.errors import InputError
 
 Term = tuple[str, ...]  # the columns that are multiplied
@@ -14,7 +15,8 @@ Term = tuple[str, ...]  # the columns that are multiplied
 MOST_COEFFICIENTS = 100
 _LONGEST_TEXT, _MOST_NAMES = 500, 9
 _SUBJECT_EFFECTS = "random(subject)"
-_NUMERIC = re.compile(r"numeric\((\w+)\)")
+_NUMERIC = re.compile(r"numeric\(([\w.]+)\)")
+_HEADING = re.compile(r"`[^`]*`|\w[\w. ]*")
 
 
 @dataclass(frozen=True)
@@ -27,24 +29,33 @@ class Formula:
     @classmethod
     def parse(cls, text: str, scores: Scores, subject_effects: bool) -> "Formula":
         """From R's notation, such as "snr + gender * algorithm". "1" is a constant."""
+
+        def quote(heading: re.Match) -> str:
+            """So that a column can be written as in its heading, and need be no Python name."""
+            name = column_name(heading[0])
+            return repr(name) if name in scores.columns else heading[0]
+
+        quoted = _HEADING.sub(quote, text.lower())
         # Expanding a formula takes time that is exponential in the number of its names.
         if (
             len(text) > _LONGEST_TEXT
-            or len(set(re.findall(r"\w+", text)) - {"random", "subject", "numeric"}) > _MOST_NAMES
+            or len(set(re.findall(r"\w+", quoted)) - {"random", "subject", "numeric"}) > _MOST_NAMES
             or re.search(r"\*\* *(?![23]\b)\S", text)
         ):
             raise InputError(
                 f"a formula may hold {_LONGEST_TEXT} characters, {_MOST_NAMES} names, and powers of 2 or 3"
             )
         try:
-            parsed = patsy.ModelDesc.from_formula(text.lower())
+            parsed = patsy.ModelDesc.from_formula(quoted)
         except patsy.PatsyError as error:
             raise InputError(f"cannot read the formula {text!r}: {error.message}") from None
         if parsed.lhs_termlist or patsy.INTERCEPT not in parsed.rhs_termlist:
             raise InputError(
                 f"give only the terms, and keep the intercept: {text!r} could be 'snr + condition'"
             )
-        terms = [tuple(factor.code for factor in term.factors) for term in parsed.rhs_termlist]
+        terms = [
+            tuple(factor.code.replace("'", "") for factor in term.factors) for term in parsed.rhs_termlist
+        ]
         if len(terms) > MOST_COEFFICIENTS:
             raise InputError(f"{text!r} expands to {len(terms)} terms: the limit is {MOST_COEFFICIENTS}")
         fixed = tuple(term for term in terms if term not in ((), (_SUBJECT_EFFECTS,)))
@@ -114,7 +125,7 @@ class Coding:
             for term, columns in by_term
             for _ in columns
         ]
-        names = [re.sub(r"(^|:)(\w+)\[T\.", r"\1\2[", info.column_names[column]) for column in order]
+        names = [re.sub(r"(^|:)([\w.]+)\[T\.", r"\1\2[", info.column_names[column]) for column in order]
         return cls(names, np.asarray(matrix).T[order], numbers)
 
     def design(self, conditions: np.ndarray, numbers: dict[str, np.ndarray]) -> np.ndarray:

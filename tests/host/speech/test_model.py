@@ -197,3 +197,24 @@ def test_any_small_table_gives_sound_curves_or_a_message(seed, subjects, count, 
         low, mean, high = np.array([condition.curve.low, condition.curve.mean, condition.curve.high])
         assert np.all((mean >= 0) & (mean <= 1)) and not np.any((low > mean) | (mean > high))
         assert result.warnings or np.isfinite([*low, condition.srt_db]).all()
+
+
+@pytest.mark.parametrize(
+    ("heading", "terms"),
+    [("Noise Type", "SNR + Noise Type"), ("mic.mode", "snr+mic.mode"), ("Rate (pps)", "snr + `Rate (pps)`"),
+     ("2nd", None), ("gain 0.5", None), ("class", None)],
+)  # fmt: skip
+def test_a_term_is_written_as_its_heading(rows, scores_in, heading, terms):
+    expected = speech.model(scores_in(rows)).deviance
+    renamed = [{heading if name == "condition" else name: row[name] for name in row} for row in rows]
+    assert speech.model(scores_in(renamed), terms).deviance == pytest.approx(expected)
+
+
+def test_neither_a_formula_nor_a_heading_runs_as_code(rows, scores_in, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    code = "open('ran', 'w')"
+    scores = scores_in([{code if name == "condition" else name: row[name] for name in row} for row in rows])
+    assert list(speech.model(scores, f"snr + `{code}`").conditions) == ["A", "B"]
+    with pytest.raises(InputError, match="cannot be a term"):
+        speech.model(scores, f"snr + {code}")
+    assert not (tmp_path / "ran").exists()
