@@ -44,6 +44,7 @@ class Commands(ResultCommands):
     def __init__(self, box: "Box") -> None:
         self._box = box
         self._asking = False
+        self._stop_waiting = False  # pressed between two tones, so it stops the next
         self._last_sound_ms = ticks_ms()
         self._last_tone: "int | None" = None
         self._pressed: "set[int]" = set()
@@ -57,12 +58,14 @@ class Commands(ResultCommands):
             if self._asking and box.key in (ENTER, STOP):
                 box.unlocked, self._asking, self._last_sound_ms = box.key == ENTER, False, ticks_ms()
                 box.display.show(_CONNECTED)
+            elif box.key == STOP:
+                self._stop_waiting = True
         if box.unlocked and ticks_diff(ticks_ms(), self._last_sound_ms) > _UNLOCKED_MS:
             box.unlocked = False
 
     def do_hello(self) -> "Body":
         box = self._box
-        box.unlocked = self._asking = self.leaving = False
+        box.unlocked = self._asking = self._stop_waiting = self.leaving = False
         box.upload.abandon()
         if not box.trial:
             box.display.show(_CONNECTED)
@@ -94,15 +97,17 @@ class Commands(ResultCommands):
         }
 
     def do_begin(self, dose: float = 0.0) -> None:
-        self._asking = False
+        self._asking = self._stop_waiting = False
         self._box.begin_test(number("dose", dose, 0, DOSE_LIMIT))
 
     def do_play(self, tone: int, **fields: "Any") -> "Body":
         if whole("tone", tone, 1, protocol.LARGEST_NUMBER) == self._last_tone:
             raise InputError("tone %d has been played already" % tone)
-        parts = self._box.play(Presentation(**fields), tone).parts
-        self._last_tone, self._last_sound_ms = tone, ticks_ms()
-        return {"level_dbfs": {part.ear: round(part.level_dbfs, 2) for part in parts}}
+        trial = self._box.play(Presentation(**fields), tone)
+        if self._stop_waiting:
+            trial.end("stopped")
+        self._last_tone, self._last_sound_ms, self._stop_waiting = tone, ticks_ms(), False
+        return {"level_dbfs": {part.ear: round(part.level_dbfs, 2) for part in trial.parts}}
 
     def do_result(self, tone: int) -> "Body":
         trial = self._box.last_trial
@@ -126,7 +131,7 @@ class Commands(ResultCommands):
 
     def do_unlock(self) -> None:
         self._box.require_silence()
-        self._box.unlocked, self._asking = False, True
+        self._box.unlocked, self._asking, self._stop_waiting = False, True, False
         self._box.display.show(_UNLOCK)
 
     def do_calibration(self) -> "Body":

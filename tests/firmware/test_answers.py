@@ -120,3 +120,11 @@ def test_ctrl_c_ramps_off_and_mutes_and_the_watchdog_brings_the_box_back(box, em
     assert emulator.restarts == ["watchdog"]
     box.reconnect()
     assert box.present(Presentation(level_db_spl=40)).sounded
+
+
+def test_stop_between_two_tones_stops_the_next_one_only(trial, emulator):
+    emulator.press(STOP)
+    emulator.advance(200)
+    response, recording = trial([])
+    assert (response.outcome, response.sounded, len(recording.sound())) == ("stopped", False, 0)
+    assert trial([])[0].outcome == "unanswered"
