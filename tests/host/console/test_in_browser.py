@@ -285,3 +285,16 @@ def test_calibrating_step_by_step(page, console, inspect):
     )
     assert calibration["ceiling_db_spl"] == 100
     assert calibration["full_scale_db_spl"]["left"] == pytest.approx(true_db_spl, abs=0.3)
+
+
+def test_a_key_meant_for_the_test_does_not_undo_a_stop(page):
+    choose_person(page, wearer="you")
+    page.get_by_label("Procedure").select_option("manual")
+    button(page, "Audiogram").click()
+    button(page, "Start").click()
+    expect(page.locator("#manual")).to_be_focused()
+    page.keyboard.press("Escape")
+    expect(page.locator("#test-state")).to_have_text("Paused")
+    expect(page.locator("#test-state")).to_be_focused()
+    page.keyboard.press("Tab")
+    expect(button(page, "Resume")).to_be_focused()

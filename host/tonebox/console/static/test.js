@@ -15,6 +15,8 @@ export function open() {
 
 function focusNext() {
   if ($("#test-screen").hidden) return;
+  // A key that was meant for the test must not undo a Stop, so Resume is then one Tab away.
+  if (test?.state === "paused" && test.started && test.notice) return $("#test-state").focus();
   const wanted = ["#resume", "#go-on", "#typed", "#manual", "#pause"].map($);
   wanted.find((control) => control.checkVisibility())?.focus();
 }
