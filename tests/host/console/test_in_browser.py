@@ -298,3 +298,17 @@ def test_a_key_meant_for_the_test_does_not_undo_a_stop(page):
     expect(page.locator("#test-state")).to_be_focused()
     page.keyboard.press("Tab")
     expect(button(page, "Resume")).to_be_focused()
+
+
+def test_a_page_that_lost_its_program_claims_nothing(page):
+    page.get_by_role("link", name="Screening day").click()
+    expect(page.locator("#no-day")).to_be_visible()
+    expect(page.locator("#message")).to_be_empty()
+    page.get_by_role("link", name="People").click()
+    button(page, "Watch a simulated screening").click()
+    expect(page.locator("#test-state")).to_have_text("Running")
+    page.context.set_offline(True)
+    expect(page.locator("#test-state")).to_have_text("Disconnected")
+    page.get_by_role("link", name="Screening day").click()
+    expect(page.locator("#message")).to_contain_text("does not answer")
+    expect(page.locator("#no-day")).to_be_hidden()

@@ -6,7 +6,10 @@ import { attempt, link, onClick, onSubmit, print, tell } from "./shell.js";
 let descriptions = [];
 
 export async function open(day = "") {
-  const summary = await get("/api/day", { day }).catch(() => null);
+  $("#no-day").hidden = true;
+  const summary = await get("/api/day", { day }).catch((error) => {
+    if (!error.message.startsWith("no screening matches")) throw error;
+  });
   $("#day-summary").hidden = !summary;
   $("#no-day").hidden = Boolean(summary);
   if (!summary) return;

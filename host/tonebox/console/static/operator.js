@@ -41,5 +41,8 @@ follow(
     showBox(state.box);
     for (const part of [test, calibrate, virtualBox]) part.show(state);
   },
-  (error) => showBox({ fault: error.message }),
+  (error) => {
+    showBox({ fault: error.message });
+    setText("#test-state", "Disconnected");
+  },
 );
