@@ -11,6 +11,7 @@ from tonebox_shared.presentation import EARS
 
 _FRAMES_PER_MS = RATE_HZ // 1000
 _LONGEST_PAUSE_MS = 200  # between the pulses of one burst
+_LOWEST_HZ = 20
 _STEADY_MS = (60, 220)  # past the ramp, and within one pulse
 
 
@@ -49,7 +50,9 @@ class Burst:
             power = np.mean(steady_pa**2) + 1e-300
             # A sine's kurtosis is 1.5 however its frequency moves; that of noise is above 2.
             tonal = np.mean((steady_pa**2 / power) ** 2) < 1.6
-            self._percept = Percept(fit_tone(steady_pa, RATE_HZ).frequency_hz, level_db_spl(steady_pa), tonal)
+            # A sound that a power cut has left a mere stub of may have no pitch at all.
+            frequency_hz = max(_LOWEST_HZ, fit_tone(steady_pa, RATE_HZ).frequency_hz)
+            self._percept = Percept(frequency_hz, level_db_spl(steady_pa), tonal)
         return self._percept
 
 
