@@ -1,5 +1,6 @@
 """A PCM5102A on I2S (TI datasheet SLAS859), and the clock of what it plays."""
 
+import gc
 import select
 from time import sleep_ms, ticks_add, ticks_diff, ticks_us
 
@@ -26,10 +27,13 @@ class Dac:
     def __init__(self) -> None:
         self._unmute = Pin(pins.UNMUTE, Pin.OUT, value=0)
         self._i2s: "I2S | None" = None
+        self._ring_place: "bytearray | None" = None
         self.next_byte_us = ticks_us()  # the tick at which the next byte written will sound
         self.ran_dry = False  # whether the ring may have emptied before the last write
 
     def start(self) -> None:
+        self._ring_place = None
+        gc.collect()
         self._i2s = I2S(
             0,
             sck=Pin(pins.I2S_BIT_CLOCK),
@@ -54,6 +58,11 @@ class Dac:
             sleep_ms(_MUTE_MS)
             self._i2s.deinit()
             self._i2s = None
+            # The driver frees its ring, and needs it again in one piece. Small objects would split the gap.
+            try:  # noqa: SIM105
+                self._ring_place = bytearray(_RING_BYTES)
+            except MemoryError:
+                pass  # stopping must never fail
 
     def write(self, block: bytearray, start: int, count: int) -> int:
         """Queue what fits, which may end in the middle of a frame, and say how many bytes that was."""

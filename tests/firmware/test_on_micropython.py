@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -6,7 +7,9 @@ import numpy as np
 import pytest
 
 from tonebox.box import Box
+from tonebox_hil import board_process
 from tonebox_hil.emulator import Emulator
+from tonebox_hil.nurse import Nurse, Patient
 from tonebox_shared.presentation import Presentation
 
 SOUNDS = [
@@ -92,3 +95,31 @@ def test_the_sample_path_allocates_nothing(micropython):
     result = subprocess.run([micropython, "-c", script], capture_output=True, text=True)
     print(result.stderr, file=sys.stderr)
     assert int(result.stdout) > 6 * 500 * 384
+
+
+RING_ON_THE_HEAP = """
+import gc
+_Driver = I2S
+class I2S(_Driver):
+    def __init__(self, bus, **options):
+        self._ring = bytearray(options["ibuf"])
+        super().__init__(bus, **options)
+    def deinit(self):
+        super().deinit()
+        self._ring = None
+        gc.collect()
+"""
+
+
+def test_the_drivers_ring_still_fits_a_picos_heap_after_flash_writes(micropython, tmp_path, monkeypatch):
+    """On rp2 the driver takes its ring from the heap at each start, and frees it at each deinit."""
+    board = shutil.copytree(board_process._ENTRY.parent, tmp_path / "board")
+    with (board / "i2s.py").open("a") as driver:
+        driver.write(RING_ON_THE_HEAP)
+    monkeypatch.setattr(board_process, "_ENTRY", board / "power_on.py")
+    with Emulator(chip="pico", micropython=micropython, seed=1) as emulator:
+        nurse = Nurse(emulator, seed=1)
+        nurse.begin()
+        for number in "123":
+            assert nurse.screen(number, Patient(emulator, seed=1)) == "pass"
+        assert (emulator.hazards, emulator.restarts) == ([], [])
