@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from tonebox.reports import SIMULATED_NOTICE, notices_for
 from tonebox.speech.procedure import num_correct
 from tonebox.speech.scores import Scores, scores_from_columns
 from tonebox_shared.errors import InputError
@@ -51,6 +52,7 @@ def scores_of(records: Sequence[Record]) -> Scores:
     for record in records:
         if lacking := labels - set(record.settings["condition"]):
             raise InputError(f"test {record.id} has no {min(lacking)}, as others do: choose them with --test")
+        warnings += [f"Test {record.id}. {note}" for note in notices_for(record) if note != SIMULATED_NOTICE]
         if record.person is None and len(records) > 1:
             warnings.append(f"Test {record.id} names no person, so it counts as a subject of its own.")
         setup = [

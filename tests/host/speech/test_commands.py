@@ -1,6 +1,7 @@
 import json
 from dataclasses import asdict, replace
 from random import Random
+from types import SimpleNamespace
 
 import pytest
 from pytest import approx
@@ -11,6 +12,7 @@ from tonebox.files import write_csv
 from tonebox.kinds import kind_named
 from tonebox.records import FinishedTest, Records, Trial
 from tonebox.reports import report_html
+from tonebox.speech.report import study_report
 from tonebox.speech.settings import DEFAULTS
 from tonebox_shared.errors import InputError
 
@@ -82,3 +84,10 @@ def test_srt_lists_every_track(study_one_file, cli):
 def test_a_command_without_input_fails_in_one_line(cli, arguments):
     code, printed, said = cli("speech", *arguments)
     assert code and not printed and said.count("\n") == 1
+
+
+def test_a_study_says_which_tests_were_unfinished_or_had_an_overdue_calibration(stored):
+    stored[0] = replace(stored[0], calibration=SimpleNamespace(date="2020-01-01"))
+    stored[1] = replace(stored[1], status="stopped")
+    overdue, unfinished = study_report(speech.scores_of(stored)).warnings[1:]
+    assert overdue.startswith("Test 1. Calibration overdue") and unfinished.startswith("Test 2. Unfinished")
