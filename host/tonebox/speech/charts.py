@@ -98,7 +98,8 @@ def curves_chart(panels: dict[str, dict[str, Condition]], labels: list[str], sho
     lines = math.ceil(len(panels) / columns)
     shown = list(dict.fromkeys(label for curves in panels.values() for label in curves))
     legend_columns = max(1, 90 // (min(_LONGEST_LABEL, max(map(len, shown))) + 9))
-    above_in = 0.15 + 0.2 * math.ceil(len(shown) / legend_columns) + 0.22 * any(panels)
+    title_lines = max(len(title.splitlines()) for title in panels)
+    above_in = 0.15 + 0.2 * math.ceil(len(shown) / legend_columns) + 0.22 * title_lines
     figure = _figure(above_in + (3 if len(panels) == 1 else 0.2 + 2 * lines), above_in)
     handles = {}
     tested_db = [end for curves in panels.values() for c in curves.values() for end in c.tested_snr_db]
@@ -110,7 +111,7 @@ def curves_chart(panels: dict[str, dict[str, Condition]], labels: list[str], sho
         axes.set_ylim(0, 100)
         axes.set_yticks(_PERCENT_TICKS if len(panels) == 1 else _PERCENT_TICKS[::2])
         axes.locator_params("x", nbins=10 if len(panels) == 1 else 6, steps=[1, 2, 5, 10])
-        axes.set_title(_short(title, 90 // columns), y=1)
+        axes.set_title("\n".join(_short(line, 72 // columns) for line in title.splitlines()), y=1)
         if index + columns >= len(panels):
             axes.set_xlabel(_SNR_LABEL)
         if index % columns == 0:

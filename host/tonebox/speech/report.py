@@ -49,7 +49,7 @@ def study_report(
         tracks = tracks or srt(scores, list(anova.means_db) if anova else None)
         blocks += _example_blocks(scores, tracks[0])
         if model and not anova:
-            anova = repeated_measures.anova(scores)
+            anova = repeated_measures.anova(scores, scores.design_factors)
     except InputError as error:
         blocks.append(Paragraph(f"There is no analysis of variance: {error}.", note=True))
     if anova:
@@ -128,7 +128,7 @@ def _band_charts(conditions: dict[str, Condition]) -> list[Chart]:
     for factor in reference.levels or [""]:
         panels: dict[str, dict[str, Condition]] = {}
         for name, condition in conditions.items():
-            title = ", ".join(f"{f} {level}" for f, level in condition.levels.items() if f != factor)
+            title = "\n".join(f"{f} {level}" for f, level in condition.levels.items() if f != factor)
             panels.setdefault(title, {})[condition.levels.get(factor, name)] = condition
         labels = list(dict.fromkeys(label for curves in panels.values() for label in curves))
         figures.append(

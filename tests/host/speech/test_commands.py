@@ -1,5 +1,6 @@
 import json
 from dataclasses import asdict, replace
+from itertools import combinations
 from random import Random
 from types import SimpleNamespace
 
@@ -91,3 +92,16 @@ def test_a_study_says_which_tests_were_unfinished_or_had_an_overdue_calibration(
     stored[1] = replace(stored[1], status="stopped")
     overdue, unfinished = study_report(speech.scores_of(stored)).warnings[1:]
     assert overdue.startswith("Test 1. Calibration overdue") and unfinished.startswith("Test 2. Unfinished")
+
+
+def test_the_titles_of_panels_do_not_overlap(study_one_file, tmp_path):
+    text = study_one_file.read_text().replace("front", "from the front").replace("sides", "from both sides")
+    (tmp_path / "long.csv").write_text(text)
+    scores = speech.read_scores(tmp_path / "long.csv")
+    charts = [
+        b for b in study_report(scores, speech.model(scores)).blocks if "bands" in getattr(b, "caption", "")
+    ]
+    assert len(charts) == 3
+    for chart in charts:
+        boxes = [axes.title.get_window_extent() for axes in chart.figure.axes]
+        assert not any(a.overlaps(b) for a, b in combinations(boxes, 2))
