@@ -13,6 +13,7 @@ _STEP_DB = 0.5
 _CURVE_MARGIN_DB = 4  # beyond the SNRs that were tested
 _SEARCH_MARGIN_DB, _SEARCH_STEP_DB = 20, 1
 _MOST_STEPS = 60
+_NO_RISE = "its scores do not rise through 50 % with SNR"
 
 
 @dataclass(frozen=True)
@@ -110,7 +111,8 @@ class Curves:
             extrapolated = not tested[0] <= srt_db <= tested[1]
             if extrapolated and np.isnan(srt_ends[0]):
                 srt_db = slope = np.nan
-                self.warnings.append(f"{name} has no SRT: its scores do not rise through 50 % with SNR.")
+                why = "the SNR is fixed" if tested[0] == tested[1] else _NO_RISE
+                self.warnings.append(f"{name} has no SRT: {why}.")
             elif extrapolated:
                 self.warnings.append(f"The SRT of {name} is extrapolated beyond the SNRs that were tested.")
             if np.isnan(band[1, index]).any() or (np.isfinite(srt_db) and np.isnan(srt_ends[0])):

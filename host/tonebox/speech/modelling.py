@@ -93,7 +93,7 @@ def model(
         number("SNR", at_snr_db, -WIDEST_SNR_DB, WIDEST_SNR_DB, "dB")
     subjects = len(scores.factor("subject").levels)
     pooling = [] if terms or (mu and nu and tau) else scores.pooling_warnings()
-    terms = terms or " + ".join(["snr", *scores.design_factors])
+    terms = terms or " + ".join(["snr"] * bool(np.ptp(scores.snr_db)) + scores.design_factors) or "1"
     formulas = {
         name: Formula.parse(text or terms, scores, subject_effects and name != "sigma")
         for name, text in zip(PARAMETERS, (mu, sigma or "1", nu, tau), strict=True)

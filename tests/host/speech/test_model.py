@@ -218,3 +218,15 @@ def test_neither_a_formula_nor_a_heading_runs_as_code(rows, scores_in, tmp_path,
     with pytest.raises(InputError, match="cannot be a term"):
         speech.model(scores, f"snr + {code}")
     assert not (tmp_path / "ran").exists()
+
+
+def test_scores_at_one_snr_are_compared_in_percent(rows, scores_in):
+    rows = [row for row in rows if row["snr"] < 0 or row["condition"] == "B"]
+    result = speech.model(scores_in([row | {"snr": -2} for row in rows]), subject_effects=False)
+    (change,) = result.differences
+    means = [
+        100 * np.mean([row["num_correct"] / row["num_items"] for row in rows if row["condition"] == level])
+        for level in (change.first, change.second)
+    ]
+    assert [change.first_percent, change.second_percent] == pytest.approx(means, abs=1)
+    assert change.at_snr_db == -2 and "the SNR is fixed" in result.warnings[0]
