@@ -2,7 +2,6 @@
 
 import csv
 import io
-import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, islice
@@ -17,7 +16,7 @@ MOST_BYTES = 100_000_000
 MOST_ROWS = 2_000_000
 MOST_COLUMNS = 1000
 _DELIMITERS = ",;\t|"
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_ENCODINGS = ["utf-8", "cp1252", "latin-1"]  # unless a byte-order mark names another
 _LONGEST_HEADER = 100_000
 _ROWS_TO_DIAGNOSE = 50
 _SUMMARY = re.compile(r"(grand )?totals?:?|sum:?|mean:?|average:?", re.I)
@@ -54,15 +53,14 @@ def parse_table(
 
 
 def _read_text(content: bytes, source: str, wanted: Wanted) -> Table:
-    from charset_normalizer import from_bytes
+    from bs4.dammit import UnicodeDammit
 
     if max(content.count(b"\n"), content.count(b"\r")) > MOST_ROWS:
         raise InputError(f"{source} has more than {MOST_ROWS:,} rows: split it")
-    # Ranked by us: on a table of numbers, the library would often take good UTF-8 for cp1252.
-    readings = from_bytes(content, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
-    if not readings:
+    text = UnicodeDammit(content, user_encodings=_ENCODINGS).unicode_markup or ""
+    if "\0" in text:
         raise InputError(f"{source} is not a table: save it as CSV (UTF-8) or xlsx")
-    lines = io.StringIO(str(min(readings, key=lambda one: _ENCODINGS.index(one.encoding))), newline="")
+    lines = io.StringIO(text, newline="")
     for row_number, line in wanted.candidates(lines):
         delimiter = max(_DELIMITERS, key=lambda mark: wanted.score(_split(line, mark)))
         if wanted.is_header(_split(line, delimiter)):
