@@ -33,7 +33,7 @@ class Take:
 class AudioInput:
     """The first `channels` inputs of an audio interface.
 
-    device: its number, or a part of its name, as `python -m sounddevice` lists them. None is the default.
+    device: its number, or a part of its name, as `python -m sounddevice` lists them; or "default".
     open_stream: stands in for `sounddevice.InputStream`, and is called with the same keywords.
     """
 
@@ -44,6 +44,7 @@ class AudioInput:
         rate_hz: int = 48_000,
         open_stream: OpenStream | None = None,
     ) -> None:
+        device = None if device == "default" else device
         self.device = int(device) if isinstance(device, str) and device.isdecimal() else device
         self.channels = channels
         self.rate_hz = rate_hz

@@ -28,7 +28,7 @@ def open_rig(
     """The emulator with nobody listening, or else a bench, whose operator is first warned of loud tones.
 
     port: as for `Box`. fault: one of FAULTS, on the emulator.
-    microphone: an audio interface, as for `AudioInput`, or "default". The rest is as for `BenchRig`.
+    microphone: an audio interface, as for `AudioInput`. The rest is as for `BenchRig`.
     """
     url = port_url(port)
     parts = urlsplit(url)
@@ -47,7 +47,7 @@ def open_rig(
         raise InputError(
             "a real box is checked through a coupler microphone: name its input with --microphone"
         )
-    audio = AudioInput(None if microphone == "default" else microphone, max(inputs))
+    audio = AudioInput(microphone, max(inputs))
     with Box(url) as box:
         ceiling_db_spl = calibration_of(box).ceiling_db_spl
         if not loud_allowed:

@@ -140,7 +140,7 @@ def _sittings(table: Table) -> list[Sitting]:
     levels = table.numbers("level_db_spl", *LEVEL_RANGE_DB_SPL).tolist()
     rows = zip(_frequencies_hz(table), levels, table.numbers("cu").tolist(), _ears(table), strict=True)
     labels = zip(_labels(table, "listener"), _labels(table, "run"), strict=True)
-    simulated = table.texts("simulated") if "simulated" in table else [""] * len(table)
+    simulated = table.flags("simulated")
     sittings: dict[tuple[str | None, str | None], Sitting] = {}
     checked: dict[tuple, Trial] = {}
     for index, (label, row) in enumerate(zip(labels, rows, strict=True)):
@@ -154,7 +154,7 @@ def _sittings(table: Table) -> list[Sitting]:
             except InputError as error:
                 raise table.error(index, str(error)) from None
         sittings[label].trials.append(checked[row])
-        sittings[label].simulated |= simulated[index].casefold() in ("true", "yes", "1")
+        sittings[label].simulated |= simulated[index]
     for sitting in sittings.values():
         if len({trial.frequency_hz for trial in sitting.trials}) > MOST_FREQUENCIES:
             raise InputError(

@@ -92,9 +92,7 @@ def read_answers(path: str | Path) -> Answers:
     def texts(name: str) -> np.ndarray:
         return np.array(table.texts(name) if name in table else [""] * len(table), object)[guessed]
 
-    notices = []
-    if {text.casefold() for text in set(texts("simulated"))} & {"true", "yes", "1"}:
-        notices.append(SIMULATED_NOTICE)
+    notices = [SIMULATED_NOTICE] * any(table.flags("simulated"))
     if unguessed := np.count_nonzero(~guessed[:-1]):
         first = table.row_number(int(np.argmin(guessed)))
         notices.append(f"Rows without a guess were left out: {unguessed}, the first being row {first}.")

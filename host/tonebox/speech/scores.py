@@ -62,8 +62,7 @@ class Scores:
             raise table.error(row, "num_correct and num_items are counts (half marks will do), not shares")
         self.proportions = self.num_correct / self.num_items
         self.factor("subject")
-        marks = set(table.texts("simulated")) if "simulated" in table else set()
-        self.simulated = any(mark.casefold() in ("yes", "true", "1") for mark in marks)
+        self.simulated = any(table.flags("simulated"))
 
     def __len__(self) -> int:
         return len(self._table)

@@ -72,6 +72,11 @@ class Table:
         texts = {cell: _text(cell) for cell in set(cells)}
         return [texts[cell] for cell in cells]
 
+    def flags(self, name: str) -> list[bool]:
+        """Whether each cell says yes, true or 1. A column that is absent says no."""
+        texts = self.texts(name) if name in self else [""] * len(self)
+        return [text.casefold() in ("yes", "true", "1") for text in texts]
+
     def numbers(
         self, name: str, low: float = -math.inf, high: float = math.inf, *, allow_missing: bool = False
     ) -> np.ndarray:

@@ -107,8 +107,8 @@ def _microphone(technician: Technician | None, options: dict[str, Any]) -> Micro
 
     if options["microphone"] is None:
         return None
-    device = None if options["microphone"] == "default" else options["microphone"]
-    audio = AudioInput(device, options["channel"], open_stream=technician.open_stream if technician else None)
+    open_stream = technician.open_stream if technician else None
+    audio = AudioInput(options["microphone"], options["channel"], open_stream=open_stream)
     return Microphone(audio, options["channel"])
 
 
