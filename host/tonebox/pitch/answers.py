@@ -14,6 +14,7 @@ from tonebox.reports import SIMULATED_NOTICE
 from tonebox.tables import read_table
 from tonebox_shared.errors import InputError
 from tonebox_shared.notes import CENTS_PER_OCTAVE
+from tonebox_shared.pitch_game import TIMBRES
 
 if TYPE_CHECKING:
     from tonebox.records import Record, Records
@@ -88,21 +89,28 @@ def read_answers(path: str | Path) -> Answers:
     table = read_table(path, ["tone", "heard"], ["timbre", "round", "listener", "simulated"], _ALIASES)
     heard_hz = table.numbers("heard", allow_missing=True)
     guessed = ~np.isnan(heard_hz)
+    kept = np.flatnonzero(guessed)
 
     def texts(name: str) -> np.ndarray:
-        return np.array(table.texts(name) if name in table else [""] * len(table), object)[guessed]
+        return np.array(table.texts(name) if name in table else [""] * len(table), object)[kept]
+
+    if all(label.isdecimal() for label in set(texts("round"))):  # a file may be sorted by anything
+        kept = kept[np.argsort(texts("round").astype(float), kind="stable")]
+    timbres = [timbre.casefold() for timbre in texts("timbre")]
 
     notices = [SIMULATED_NOTICE] * any(table.flags("simulated"))
     if unguessed := np.count_nonzero(~guessed[:-1]):
         first = table.row_number(int(np.argmin(guessed)))
         notices.append(f"Rows without a guess were left out: {unguessed}, the first being row {first}.")
+    if unknown := set(timbres) - {"", *TIMBRES}:
+        notices.append(f"Only the timbres {' and '.join(TIMBRES)} are compared, and not {min(unknown)!r}.")
     return Answers(
-        table.numbers("tone")[guessed],
-        heard_hz[guessed],
-        [timbre.casefold() for timbre in texts("timbre")],
+        table.numbers("tone")[kept],
+        heard_hz[kept],
+        timbres,
         texts("round") if "round" in table else None,
         source=table.source,
-        rows=[table.row_number(index) for index in np.flatnonzero(guessed).tolist()],
+        rows=[table.row_number(index) for index in kept.tolist()],
         notices=notices + _pooling(set(texts("listener"))),
     )
 

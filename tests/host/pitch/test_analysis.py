@@ -194,3 +194,11 @@ def test_stored_rounds_of_one_player(cli, tmp_path):
 def test_a_round_too_short_to_analyse_still_has_a_report(count):
     report = pitch_report(Answers(TONES[:count], HEARD[:count]))
     assert isinstance(report.blocks[-1], Chart) and "too few answers" in report_html(report)
+
+
+def test_progress_follows_the_numbers_of_the_rounds_and_odd_timbres_are_named(tmp_path):
+    rows = [f"{tone},{tone + 12 - round_},{round_},synth" for tone in TONES for round_ in (10, 1, 2)]
+    (tmp_path / "game.csv").write_text("\n".join(["tone,heard,round,timbre", *rows]))
+    summary = analyse(read_answers(tmp_path / "game.csv")).summary()
+    assert [one["label"] for one in summary["rounds"]] == ["1", "2", "10"]
+    assert summary["trend_cents_per_round"]["value"] < 0 and "not 'synth'" in summary["warnings"][0]
