@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from importlib.metadata import version
 
 from tonebox.box import Box
-from tonebox.flashing import OLDEST_MICROPYTHON, UPDATE_MICROPYTHON
+from tonebox.flashing.plan import OLDEST_MICROPYTHON, UPDATE_MICROPYTHON
 from tonebox.ports import BoxError, open_port
 from tonebox.records.database import home_folder
 from tonebox.reports import calibration_overdue

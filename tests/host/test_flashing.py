@@ -2,10 +2,9 @@ import json
 
 import pytest
 
-from tonebox import flashing
 from tonebox.box import Box
 from tonebox.firmware_files import firmware_files
-from tonebox.flashing import architecture_of, flash
+from tonebox.flashing import flash, plan
 from tonebox.ports import BoxError, open_port
 from tonebox_hil.emulator import Emulator
 from tonebox_shared.errors import InputError
@@ -55,7 +54,7 @@ def test_micropython_gets_compiled_files_and_no_source_shadows_them(micropython)
 
 @pytest.mark.parametrize(("mpy", "architecture"), [(4870, "armv6m"), (7942, "armv7emsp")])
 def test_both_chips_get_their_own_machine_code(mpy, architecture):
-    assert architecture_of(mpy) == architecture
+    assert plan.architecture_of(mpy) == architecture
     header = firmware_files(architecture)["tonebox_firmware/kernels.mpy"][:3]
     assert header == b"M" + mpy.to_bytes(2, "little")
 
@@ -115,7 +114,7 @@ def test_another_program_is_left_running_unless_asked_and_never_destroyed():
     ("made", "remedy"), [((6, 4), "install MicroPython"), ((6, 2), "upgrade the package")]
 )
 def test_a_mismatched_mpy_version_leaves_the_box_working(micropython, monkeypatch, made, remedy):
-    monkeypatch.setattr(flashing, "_compiler_format", lambda: made)
+    monkeypatch.setattr(plan, "_compiler_format", lambda: made)
     with Emulator(micropython=micropython) as emulator:
         before = files_on(emulator)
         with pytest.raises(InputError, match=remedy):
