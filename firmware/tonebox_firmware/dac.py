@@ -59,7 +59,7 @@ class Dac:
             self._i2s.deinit()
             self._i2s = None
             # The driver frees its ring, and needs it again in one piece. Small objects would split the gap.
-            try:  # noqa: SIM105
+            try:
                 self._ring_place = bytearray(_RING_BYTES)
             except MemoryError:
                 pass  # stopping must never fail
