@@ -85,15 +85,16 @@ def _follows_scores(scores: Scores, rows: np.ndarray) -> bool:
 
 def _not_adaptive(scores: Scores, tracks: list[np.ndarray], follows: list[bool], factors: list[str]) -> str:
     """Why the mean SNR of these tracks would be no SRT, if so. Judged on all, as one can follow by chance."""
-    if not {"track", "trial"} & set(scores.columns) and max(map(len, tracks)) > _LONGEST_LIST:
-        return "the rows are not one adaptive track; a column `track` would tell several apart"
-    if np.mean(follows) >= _LEAST_FOLLOWING:
-        return ""
+    following = np.mean(follows) >= _LEAST_FOLLOWING
     sets = {frozenset(scores.snr_db[rows].tolist()) for rows in tracks}
-    if len(sets) <= len(scores.conditions(factors)[1]) < len(tracks):
+    if not following and len(sets) <= len(scores.conditions(factors)[1]) < len(tracks):
         return "every track has the same set of SNRs"
+    if "trial" in scores.columns:
+        return ""
+    if "track" not in scores.columns and max(map(len, tracks)) > _LONGEST_LIST:
+        return "the rows are not one adaptive track; a column `track` would tell several apart"
     whole = "track" in scores.columns and all(np.ptp(rows) < len(rows) for rows in tracks)
-    if "trial" not in scores.columns and not whole:
+    if not following and not whole:
         return "the SNR does not follow the scores; a column `trial` would put the rows in order"
     return ""
 

@@ -81,7 +81,7 @@ def test_scores_at_fixed_snrs_are_fitted_and_never_averaged(reference_dir):
     result = speech.anova(scores)
     assert result.method == "fit" and "psychometric fit" in result.warnings[0]
     assert result.means_db["condition"] == approx({"female_talker": -3.48, "male_talker": -2.57}, abs=0.15)
-    with pytest.raises(InputError, match="not one adaptive track"):
+    with pytest.raises(InputError, match="same set of SNRs"):
         speech.anova(scores, method="last16")
 
 
