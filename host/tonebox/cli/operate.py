@@ -101,7 +101,7 @@ def show_result(record: Record, report_path: Path | None, as_json: bool) -> None
         for block in report.blocks:
             if isinstance(block, Facts):
                 print_text("\n".join(f"{label}: {value}" for label, value in block.pairs()))
-            elif isinstance(block, Paragraph) and not block.note:
+            elif isinstance(block, Paragraph):
                 print_text(_wrapped(f"\n{block.text}"))
             elif isinstance(block, Table):
                 print_text()
