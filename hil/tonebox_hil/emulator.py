@@ -189,8 +189,12 @@ class Emulator:
             (self._grounded.add if contact[2] else self._grounded.discard)(contact[1])
         if data := self.cable.take_for_box():
             order["serial"] = base64.b64encode(data).decode()
-        for kind, value, payload in self._board.run(order):
-            self._take_record(kind, value, payload)
+        try:
+            for kind, value, payload in self._board.run(order):
+                self._take_record(kind, value, payload)
+        except KeyboardInterrupt:
+            self.restart("interrupted")  # its pipe is now out of step
+            raise
         start_us, frames = self._bus.take(self.now_us)
         for tap in list(self.taps):
             tap(start_us, frames)

@@ -111,3 +111,16 @@ def test_two_programs_cannot_share_one_port():
         ports.open_port(os.ttyname(device))
     os.close(controller)
     os.close(device)
+
+
+def test_ctrl_c_while_the_emulator_runs_does_not_hang_the_host(box, emulator):
+    def interrupt(data):
+        emulator.cable.to_host = bytes
+        raise KeyboardInterrupt
+
+    emulator.cable.to_host = interrupt
+    with pytest.raises(KeyboardInterrupt):
+        box.status()
+    assert emulator.restarts == ["interrupted"]
+    box.reconnect()
+    assert box.status()["display"]

@@ -58,7 +58,7 @@ def _read_text(content: bytes, source: str, wanted: Wanted) -> Table:
     if max(content.count(b"\n"), content.count(b"\r")) > MOST_ROWS:
         raise InputError(f"{source} has more than {MOST_ROWS:,} rows: split it")
     text = UnicodeDammit(content, user_encodings=_ENCODINGS).unicode_markup or ""
-    if "\0" in text:
+    if "\0" in text[:16]:  # where a binary format has its signature
         raise InputError(f"{source} is not a table: save it as CSV (UTF-8) or xlsx")
     lines = io.StringIO(text, newline="")
     for row_number, line in wanted.candidates(lines):

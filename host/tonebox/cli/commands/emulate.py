@@ -29,7 +29,6 @@ def command(options: tuple[str, ...], socket_number: int | None) -> None:
     It prints the port to give them, then shows the box's display. The options are those of an emulator://
     URL, such as `listener=none`, `flashed=0`, or `flash=DIR` to keep the box's files.
     """
-    import signal
     import threading
     from contextlib import suppress
     from urllib.parse import urlencode
@@ -41,7 +40,6 @@ def command(options: tuple[str, ...], socket_number: int | None) -> None:
     pairs = [option.partition("=")[::2] for option in options]
     if not all(value for _, value in pairs):
         raise click.UsageError("write each option as NAME=VALUE, such as listener=none")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), emulator_for(f"emulator://?{urlencode(pairs)}") as emulator:
         on_socket = socket_number is not None or sys.platform == "win32"
         with serving(emulator, SocketPort(socket_number or 0) if on_socket else PtyPort()) as name:
