@@ -8,7 +8,7 @@ from typing import Any
 
 import serial
 
-from tonebox.ports import READ_TIMEOUT_S, BoxError
+from tonebox.ports import BoxError
 from tonebox_shared import protocol
 from tonebox_shared.errors import InputError
 
@@ -69,7 +69,7 @@ class Link:
     def _replies(self) -> Iterator["protocol.Message"]:
         # The port's own time-outs are counted too, because an emulator's time is not the wall's.
         deadline_s, timeouts = time.monotonic() + _RETRY_S, 0
-        while time.monotonic() < deadline_s and timeouts * READ_TIMEOUT_S < _RETRY_S:
+        while time.monotonic() < deadline_s and timeouts * (self._port.timeout or 0) < _RETRY_S:
             messages = self._read()
             timeouts += messages is None
             yield from messages or ()

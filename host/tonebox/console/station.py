@@ -12,7 +12,7 @@ from typing import Any, Protocol, TypeVar
 
 from tonebox.box import Box
 from tonebox.console.virtual_box import VirtualBox
-from tonebox.ports import READ_TIMEOUT_S, BoxError
+from tonebox.ports import BoxError
 from tonebox.records import Records
 from tonebox.reports import calibration_overdue
 from tonebox_shared.errors import InputError
@@ -20,6 +20,7 @@ from tonebox_shared.errors import InputError
 _UNWATCHED_S = 5  # a page asks at least every _LONGEST_WAIT_S
 _LONGEST_WAIT_S = 2
 _RECONNECT_S = 1
+_READ_TIMEOUT_S = 0.02  # a job waits for the read in hand, so this is shorter than usual
 
 Result = TypeVar("Result")
 State = dict[str, Any]
@@ -124,7 +125,7 @@ class Station:
         except (BoxError, InputError) as error:
             self._fault = str(error)
             raise
-        self._fault = None
+        self._fault, self._box.port.timeout = None, _READ_TIMEOUT_S
         return self._box
 
     def _work(self) -> None:
@@ -160,7 +161,7 @@ class Station:
         if self.virtual:
             self.virtual.pace(self._state.get("test") if activity else None)
             if self._fault or (activity and activity.box_lost):
-                self.virtual.emulator.advance(1000 * READ_TIMEOUT_S)  # no port is driving its clock
+                self.virtual.emulator.advance(1000 * _READ_TIMEOUT_S)  # no port is driving its clock
         if activity:
             if time.monotonic() - self._watched_s > _UNWATCHED_S:
                 activity.silence("nobody was watching the console")
@@ -172,7 +173,7 @@ class Station:
         elif time.monotonic() - self._tried_s > _RECONNECT_S:
             self._connect().release()
         else:
-            time.sleep(READ_TIMEOUT_S)
+            time.sleep(_READ_TIMEOUT_S)
 
     def _release(self, activity: Activity) -> None:
         activity.close()
