@@ -54,7 +54,8 @@ def band_edges_hz(samples: np.ndarray, rate_hz: float, near_hz: float) -> tuple[
     def edge_hz(within: int, beyond: int) -> float:
         return float(np.interp(middle / 2, power[[beyond, within]], frequencies_hz[[beyond, within]]))
 
-    return edge_hz(inside[0], inside[0] - 1), edge_hz(inside[-1], inside[-1] + 1)
+    first, last = int(inside[0]), int(inside[-1])
+    return edge_hz(first, first - 1), edge_hz(last, last + 1)
 
 
 def _frames(samples: np.ndarray, size: int, overlap: int) -> tuple[np.ndarray, np.ndarray]:

@@ -73,8 +73,8 @@ class Ears:
             if ear not in self.current:
                 if not len(sounding):
                     continue
-                first = sounding[0]
-                self.current[ear] = Burst(ear, start_us + int(first) * 1000 // _FRAMES_PER_MS, self._earphone)
+                first = int(sounding[0])
+                self.current[ear] = Burst(ear, start_us + first * 1000 // _FRAMES_PER_MS, self._earphone)
                 self.bursts.append(self.current[ear])
             burst = self.current[ear]
             burst.chunks.append(samples[first:])

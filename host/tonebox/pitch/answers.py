@@ -59,7 +59,7 @@ class Answers:
         for name, values_hz in (("tone", self.tone_hz), ("guess", self.heard_hz)):
             for index in np.flatnonzero(~((values_hz >= _LOWEST_HZ) & (values_hz <= _HIGHEST_HZ)))[:1]:
                 raise InputError(
-                    f"{source}, {self.place(index)}: a {name} of {values_hz[index]:g} Hz has no pitch: "
+                    f"{source}, {self.place(int(index))}: a {name} of {values_hz[index]:g} Hz has no pitch: "
                     "correct it to a frequency above 0, or remove it"
                 )
         self.error_hz = self.heard_hz - self.tone_hz

@@ -95,14 +95,14 @@ def _measure(material: Material, items: list[Item], settings: Settings) -> Setti
     """Over the whole material, so that every list has the same noise and the same scale."""
     used = {name for item in items for name in item.files}
     pool = set(material.pool(settings["lists"]))
-    checksums, spectrum, powers = {}, 0.0, []
+    checksums, spectrum, powers = {}, np.zeros(1), []
     for item in material.items:
         recording = material.recording(item)
         if item in pool:  # so that the luck of the draw does not decide
             _check_length(item.files[0], recording.duration_s, settings)
         if item.files[0] in used:
             checksums[item.files[0]] = recording.checksum
-        spectrum += power_spectrum(recording)
+        spectrum = spectrum + power_spectrum(recording)
         if settings["keep_levels"]:
             powers.append(rms(recording.in_band(settings["rate_hz"])) ** 2)
     return {
