@@ -159,8 +159,10 @@ class Soak:
                 self.counts["FAULT misfiled"] += not _agrees(
                     record, trial.stimulus, trial.answer, tones, keys
                 )
-            elif keys:
-                self.counts["unsent when the box lost power" if witness.power_lost else "FAULT lost"] += 1
+            else:
+                self.counts["unsent when the box lost power" if witness.power_lost else "FAULT lost"] += bool(
+                    keys
+                )
         self.counts["FAULT doubled"] += len(record.answered) > (record.settings.get("tones") or 999)
 
 

@@ -32,7 +32,8 @@ def command(port: str | None, no_browser: bool, http_port: int, words: Path | No
         if not no_browser:
             # Through a private file, since other users can read a browser's command line.
             page = Path(folder, "tonebox.html")
-            page.write_text(f'<meta http-equiv="refresh" content="0; url={html.escape(console.address)}">')
+            refresh = f'<meta http-equiv="refresh" content="0; url={html.escape(console.address)}">'
+            page.write_text(refresh, encoding="utf-8")
             webbrowser.open(page.as_uri())
         with suppress(KeyboardInterrupt):
             while True:
