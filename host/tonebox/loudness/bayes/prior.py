@@ -1,6 +1,6 @@
 """The prior over one ear's boundaries: a Gaussian for each of a few types of ear.
 
-Nearly all the weight is on an ear like the population's. The other types cost that ear almost nothing,
+Most of the weight is on an ear like the population's. The other types cost that ear almost nothing,
 and take over within a few answers when it does not fit.
 """
 
@@ -31,12 +31,12 @@ class EarType:
 
 
 EAR_TYPES = (
-    EarType(0.85),
+    EarType(0.78),
     EarType(0.05, personal=2, loss_db=6, tolerance_db=6, audiogram_db=25),  # own scale, or an old audiogram
     EarType(0.04, loss_db=28),  # steep, notched or reversed loss, or a deaf frequency
     EarType(0.02, loss_db=5, tolerance_shift_db=-30, tolerance_db=12),  # hyperacusis
     EarType(0.01, loss_db=25, shift_db=25, tolerance_shift_db=-20, tolerance_db=18, audiogram_db=10),
-    EarType(0.03, loss_db=6, careless=True),
+    EarType(0.1, loss_db=6, tolerance_db=8, careless=True),
 )
 LOG_SHARES = np.log([ear_type.share for ear_type in EAR_TYPES])
 HABIT_PRIORS = np.array([CARELESS_HABITS if t.careless else ATTENTIVE_HABITS for t in EAR_TYPES])

@@ -32,3 +32,15 @@ def test_a_warning_names_its_ear(rated):
     trials = rated("normal", "bayes") + rated("normal", "bayes", ears="left", tones=3)
     (warning,) = loudness.fit(trials).warnings
     assert "few answers" in warning and "left ear" in warning
+
+
+def test_most_who_claim_half_of_the_inaudible_tones_are_flagged(rated):
+    rng, flagged = np.random.default_rng(0), 0
+    for seed, model in enumerate(varied_models(20, seed=3, names=["sloping", "recruitment"])):
+
+        def answer(tone, model=model):
+            return model.rate(**vars(tone), rng=rng) or 5 * int(rng.random() < 0.5)
+
+        trials = rated(answer, "bayes", seed, frequencies_hz=[500, 1000, 2000, 4000], tones=40)
+        flagged += bool(loudness.fit(trials).warnings)
+    assert flagged >= 13
