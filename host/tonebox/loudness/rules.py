@@ -20,7 +20,10 @@ def lowest_meant_db_spl(too_loud_db_spl: Iterable[float], borne_db_spl: float) -
 
 
 class LevelRules:
-    """`highest_db_spl` holds the highest level allowed now at each of `frequencies_hz`."""
+    """`highest_db_spl` holds the highest level allowed now at each of `frequencies_hz`.
+
+    `reachable_db_spl` holds the highest that further steps up could open.
+    """
 
     def __init__(self, max_level_db_spl: Mapping[float, float], start_level_db_spl: float) -> None:
         self.frequencies_hz = tuple(max_level_db_spl)
@@ -49,5 +52,6 @@ class LevelRules:
         self._update()
 
     def _update(self) -> None:
-        limits = [self._maximum_db_spl, self._opened_db_spl, self._barred_db_spl - BELOW_TOO_LOUD_DB]
-        self.highest_db_spl: np.ndarray = np.min(limits, axis=0)
+        unbarred_db_spl = self._barred_db_spl - BELOW_TOO_LOUD_DB
+        self.reachable_db_spl: np.ndarray = np.minimum(self._maximum_db_spl, unbarred_db_spl)
+        self.highest_db_spl: np.ndarray = np.minimum(self.reachable_db_spl, self._opened_db_spl)

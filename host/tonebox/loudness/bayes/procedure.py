@@ -17,6 +17,7 @@ _LEVEL_STEP_DB = 4
 _TRIES_AT_MAXIMUM = 2  # before a frequency is given up; one may be a slip
 _OPENS_LOUDER = 1.25  # the loudest tone allowed also opens the levels above it
 _LEAST_GAIN = 1e-9
+_RETREAT_DB = 3  # after "too loud"; more than doubled by each further one in a row at that frequency
 
 # Many tones are nearly as useful as the best, so these keep the sequence unpredictable at little cost.
 _CHANCE = 0.04  # random spread of a tone's log gain
@@ -37,6 +38,7 @@ class _Ear:
         count = len(settings.frequencies_hz)
         self._unheard = np.ones(count, bool)
         self._unheard_at_maximum = np.zeros(count, int)
+        self._retreat_db = np.zeros(count)
         self._fewest, self._most = 12 + round(2.8 * count), 15 + 4 * count
         self._plan()
 
@@ -46,6 +48,8 @@ class _Ear:
             self._unheard[place] = False
         elif trial.level_db_spl > self._max_levels_db_spl[place] - _LEVEL_STEP_DB:
             self._unheard_at_maximum[place] += 1
+        refused = trial.level_db_spl > self._rules.reachable_db_spl[place]
+        self._retreat_db[place] = (2 * self._retreat_db[place] + _RETREAT_DB) * refused
         self._posterior.add(np.array([place]), *levels_and_categories([trial]), np.ones(1))
         self._posterior.sweep()
         self._plan()
@@ -55,7 +59,9 @@ class _Ear:
 
     def _plan(self) -> None:
         deaf, answers = self._posterior.deaf, self._posterior.answers
-        highest = np.floor(self._rules.highest_db_spl)
+        reachable = np.floor(self._rules.reachable_db_spl)
+        reachable = np.minimum(reachable, np.maximum(reachable - self._retreat_db, LOWEST_LEVEL_DB_SPL))
+        highest = np.minimum(np.floor(self._rules.highest_db_spl), reachable)
         beyond_reach = (deaf | self._unheard) & (self._unheard_at_maximum >= _TRIES_AT_MAXIMUM)
         wanted = ~beyond_reach & (highest >= LOWEST_LEVEL_DB_SPL)
         self.done = not wanted.any()

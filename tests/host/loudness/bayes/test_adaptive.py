@@ -1,3 +1,6 @@
+import collections
+import itertools
+
 import numpy as np
 import pytest
 
@@ -99,3 +102,11 @@ def test_the_sequence_has_no_pattern(rated):
 def test_it_ends_when_nothing_is_left_to_play(rated, cu):
     trials = rated(lambda tone: cu, "bayes", tones=500)
     assert len(trials) < 60 and loudness.fit(trials).warnings
+
+
+def test_it_backs_away_from_too_loud(rated):
+    for seed in range(8):
+        trials = rated(lambda tone: 50 if tone.level_db_spl > 35 else 20, "bayes", seed)
+        for first, second in itertools.pairwise(trials):
+            assert first.cu < 50 or second.level_db_spl <= first.level_db_spl - 4
+        assert not any(all(trial.cu == 50 for trial in trials[n : n + 4]) for n in range(len(trials) - 3))
