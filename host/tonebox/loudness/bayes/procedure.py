@@ -8,15 +8,16 @@ from tonebox.loudness.bayes.choice import Outlook
 from tonebox.loudness.bayes.posterior import Posterior
 from tonebox.loudness.bayes.prior import Prior
 from tonebox.loudness.procedure import Procedure
-from tonebox.loudness.rules import LevelRules
+from tonebox.loudness.rules import STEP_UP_DB, LevelRules
 from tonebox.loudness.settings import LOWEST_LEVEL_DB_SPL, Settings
 from tonebox.loudness.trials import NOT_HEARD_CU, Tone, Trial, levels_and_categories
 
 _PRECISE_ENOUGH_DB = 3.2  # expected rms error of the boundaries
 _LEVEL_STEP_DB = 4
 _TRIES_AT_MAXIMUM = 2  # before a frequency is given up; one may be a slip
-_OPENS_LOUDER = 1.25  # the loudest tone allowed also opens the levels above it
+_CLIMB_DB = STEP_UP_DB * np.arange(1, 5)
 _LEAST_GAIN = 1e-9
+_CROWDED = 0.3  # for each tone that a frequency has had beyond a generous share
 _RETREAT_DB = 3  # after "too loud"; more than doubled by each further one in a row at that frequency
 
 # Many tones are nearly as useful as the best, so these keep the sequence unpredictable at little cost.
@@ -39,6 +40,7 @@ class _Ear:
         self._unheard = np.ones(count, bool)
         self._unheard_at_maximum = np.zeros(count, int)
         self._retreat_db = np.zeros(count)
+        self._played = np.zeros(count)
         self._fewest, self._most = 12 + round(2.8 * count), 15 + 4 * count
         self._plan()
 
@@ -50,6 +52,7 @@ class _Ear:
             self._unheard_at_maximum[place] += 1
         refused = trial.level_db_spl > self._rules.reachable_db_spl[place]
         self._retreat_db[place] = (2 * self._retreat_db[place] + _RETREAT_DB) * refused
+        self._played[place] += 1
         self._posterior.add(np.array([place]), *levels_and_categories([trial]), np.ones(1))
         self._posterior.sweep()
         self._plan()
@@ -74,10 +77,17 @@ class _Ear:
         below = np.arange(0, highest.max() - LOWEST_LEVEL_DB_SPL + 1, _LEVEL_STEP_DB)
         below[1:] -= self._rng.integers(_LEVEL_STEP_DB)
         self.levels_db_spl = highest[:, None] - below
-        self.gains = np.maximum(outlook.gains(self.levels_db_spl), _LEAST_GAIN)
-        self.gains[(self.levels_db_spl < LOWEST_LEVEL_DB_SPL) | ~wanted[:, None]] = 0
+        climb_db_spl = np.minimum(highest[:, None] + _CLIMB_DB, reachable[:, None])
+        gains = np.maximum(outlook.gains(np.hstack([climb_db_spl, self.levels_db_spl])), _LEAST_GAIN)
+        above, self.gains = np.hsplit(gains, [len(_CLIMB_DB)])
         if answers:  # the first tone should not always be the loudest
-            self.gains[highest <= self._max_levels_db_spl - _LEVEL_STEP_DB, 0] *= _OPENS_LOUDER
+            # The loudest tone allowed opens those above it, so it is worth the mean gain of the best climb.
+            climbs = (self.gains[:, :1] + above.cumsum(axis=1)) / np.arange(2, len(_CLIMB_DB) + 2)
+            self.gains[:, 0] = np.maximum(self.gains[:, 0], climbs.max(axis=1) * (highest < reachable))
+        self.gains[(self.levels_db_spl < LOWEST_LEVEL_DB_SPL) | ~wanted[:, None]] = 0
+        # Where a narrow range lets boundaries cross, the expected gain is too high and never comes.
+        excess = np.maximum(self._played - 1.5 * self._played.mean() - 3, 0) * ~self._unheard
+        self.gains *= _CROWDED ** excess[:, None]
         self.gains[deaf, 1:] = 0  # softer tones would only put off the verdict
         # Its neighbours cannot show that a frequency is deaf, so one not yet heard grows more urgent.
         self.gains[self._unheard] *= 1 + (answers / len(highest)) ** 2 / 4

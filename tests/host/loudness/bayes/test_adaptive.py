@@ -110,3 +110,11 @@ def test_it_backs_away_from_too_loud(rated):
         for first, second in itertools.pairwise(trials):
             assert first.cu < 50 or second.level_db_spl <= first.level_db_spl - 4
         assert not any(all(trial.cu == 50 for trial in trials[n : n + 4]) for n in range(len(trials) - 3))
+
+
+def test_no_frequency_takes_over_the_test_beside_a_steep_loss(rated):
+    kind = LoudnessModel("", (0, 0, 0, 0, 0, 5, 115), (76, 72, 70, 70, 70, 70, 155))
+    for seed in 3, 6, 9, 13:
+        trials = rated(kind.varied(np.random.default_rng(seed)), "bayes", seed, frequencies_hz=PROFILE_HZ)
+        assert max(collections.Counter(trial.frequency_hz for trial in trials).values()) <= 15
+        assert max(trial.level_db_spl for trial in trials if trial.frequency_hz == 8000) >= 85
