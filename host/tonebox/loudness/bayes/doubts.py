@@ -9,7 +9,7 @@ import numpy as np
 
 from tonebox.loudness.bayes.posterior import Posterior
 from tonebox.loudness.bayes.responses import GUESS, LAPSE, MISS, NOISE
-from tonebox.loudness.trials import NOT_HEARD_CU, Trial, uses_only_labelled_keys
+from tonebox.loudness.trials import NOT_HEARD_CU, TOO_LOUD_CU, Trial, uses_only_labelled_keys
 
 _FREQUENT = 0.25  # a share of the answers
 _CONVINCED = 0.5  # a posterior probability
@@ -57,7 +57,7 @@ def doubts(posterior: Posterior, trials: Sequence[Trial]) -> Iterator[tuple[str,
                 "Inaudible tones were often rated as heard",
                 'Explain the "can\'t hear" key, and ask about tinnitus',
             )
-    elif _fits_poorly(posterior):
+    elif _fits_poorly(posterior) or all(trial.cu in (NOT_HEARD_CU, TOO_LOUD_CU) for trial in trials):
         yield "The model fits poorly, as the ratings do not rise steadily with level", "Repeat the test"
 
     if uses_only_labelled_keys(trials):

@@ -44,3 +44,8 @@ def test_most_who_claim_half_of_the_inaudible_tones_are_flagged(rated):
         trials = rated(answer, "bayes", seed, frequencies_hz=[500, 1000, 2000, 4000], tones=40)
         flagged += bool(loudness.fit(trials).warnings)
     assert flagged >= 13
+
+
+def test_only_the_two_end_keys_is_a_poor_fit(rated):
+    trials = rated(lambda tone: 50 * (tone.level_db_spl > 60), "bayes", frequencies_hz=[1000, 2000], tones=60)
+    assert "fits poorly" in " ".join(loudness.fit(trials).warnings)
