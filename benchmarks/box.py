@@ -1,10 +1,12 @@
 """The box and its emulator: the quality of a tone, the speed of virtual time, and whole tests."""
 
+import functools
 import os
 import subprocess
 import sys
 import tempfile
 import time
+import timeit
 
 import numpy as np
 from scipy.signal import hilbert
@@ -87,11 +89,11 @@ def virtual_time(emulator: Emulator, box: Box) -> None:
 
 
 def commands() -> None:
-    """By the wall clock, since the board runs in a second process."""
+    """By the wall clock, since the board runs in a second process. The better of two runs."""
     with tempfile.TemporaryDirectory() as folder:
         for command in COMMANDS:
-            began_s = time.perf_counter()
-            subprocess.run(
+            run = functools.partial(
+                subprocess.run,
                 [sys.executable, "-m", "tonebox", *command.split()],
                 cwd=folder,
                 env=os.environ | {"TONEBOX_HOME": folder},
@@ -99,7 +101,7 @@ def commands() -> None:
                 capture_output=True,
                 check=True,
             )
-            show(f"tonebox {command}", time.perf_counter() - began_s)
+            show(f"tonebox {command}", min(timeit.repeat(run, repeat=2, number=1)))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """The `tonebox` program: finds the commands, and turns every expected failure into one line."""
 
 import importlib
+import os
 import pkgutil
 import signal
 import sqlite3
@@ -29,6 +30,8 @@ def tonebox() -> None:
 
 
 def main(arguments: list[str] | None = None) -> int:
+    # Our matrices are small: more threads only spin, and double the CPU time.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Being told to end, or losing the terminal, silences the box and tidies up as Ctrl-C does.
     for ending in signal.Signals:
         if ending.name in ("SIGTERM", "SIGHUP", "SIGBREAK") and signal.getsignal(ending) == signal.SIG_DFL:
