@@ -1,4 +1,4 @@
-"""Every timing, through each interface. Run it on an idle machine; it takes about ten minutes."""
+"""Every timing, through each interface. Run it on an idle machine; it takes about eight minutes."""
 
 import subprocess
 import sys
