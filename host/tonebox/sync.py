@@ -2,14 +2,13 @@
 
 import base64
 import datetime
-import hashlib
 from collections.abc import Callable
 from dataclasses import replace
 
 from tonebox.box import Box
 from tonebox.box_store import Batch, BoxStore
-from tonebox.files import write_file
 from tonebox.records import Records
+from tonebox.records.damaged import keep_damaged
 from tonebox.records.model import checked_day
 from tonebox_shared.errors import InputError
 from tonebox_shared.stored import LOG
@@ -53,8 +52,7 @@ class Sync:
         if self._new_batches():
             raise InputError("the box keeps its results until every batch is stored")
         if damaged := b"".join(self._store.damaged):
-            path = self._records.path.with_name(f"damaged-{hashlib.sha256(damaged).hexdigest()[:12]}.txt")
-            write_file(path, damaged)
+            path = keep_damaged(self._records.path.parent, damaged)
             self.warnings.append(f"What could not be read is kept in {path}")
         self._box.link.request("free", {"size": len(self._files.get(LOG, b""))})
 

@@ -13,7 +13,7 @@ from tonebox.box import Box
 from tonebox.box_store import BoxStore
 from tonebox.link import Link
 from tonebox.ports import BoxError
-from tonebox.records import Records, home_folder
+from tonebox.records import Person, Records, home_folder
 from tonebox.reports import report_for
 from tonebox.screening import screening_day, set_box_protocol
 from tonebox.sync import Sync
@@ -210,6 +210,19 @@ def test_a_damaged_result_is_named_and_its_bytes_are_kept(emulator, log):
     assert stored_people() == [person for person in PEOPLE if person != "8"]
     (copy,) = home_folder().glob("damaged-*")
     assert b'"person":"6"' in copy.read_bytes()
+
+
+def test_deleting_a_person_erases_their_damaged_result_and_no_other(emulator, log):
+    log.write_bytes(FILES["log"].replace(b'"status"', b'"statue"'))
+    sync_all(emulator)
+    (copy,) = home_folder().glob("damaged-*")
+    lines = copy.read_bytes().splitlines()
+    with Records() as records:
+        records.import_people([Person("007"), Person("OAK-8")])
+        assert records.delete_person("007") == []
+        assert records.delete_person("OAK-8") == [copy]
+    kept = copy.read_bytes().splitlines()
+    assert kept == [line for line in lines if b'"007"' not in line] and 0 < len(kept) < len(lines)
 
 
 def test_a_newer_format_is_refused_untouched(emulator, log, cli):

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
+from tonebox.records.damaged import erase_damaged
 from tonebox.records.database import Database, kept_copies
 from tonebox.records.model import Person, checked_id, checked_text
 from tonebox_shared.errors import InputError
@@ -91,11 +92,12 @@ class People(Database):
         return added, changed
 
     def delete_person(self, person_id: str) -> list[Path]:
-        """Erase a person and their tests for good, here and in the copies that a restore set aside.
+        """Erase a person and their tests for good, here and in what a restore or a sync set aside.
 
-        Gives the copies that were left alone: damaged ones, and those that have someone else under this ID.
+        Gives the files that may still hold them: damaged ones, and those with someone else under this ID.
         """
-        person, left = self.person(person_id), []
+        person = self.person(person_id)
+        left = erase_damaged(self.path.parent, person.id)
         for path in kept_copies(self.path):
             try:
                 with People(path) as copy:

@@ -6,9 +6,11 @@ import json
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import partial
+from itertools import starmap
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tonebox.files import json_text
 from tonebox.records.model import (
@@ -26,6 +28,10 @@ from tonebox_shared.calibration import Calibration
 from tonebox_shared.checks import one_of
 from tonebox_shared.errors import InputError
 
+if TYPE_CHECKING:
+    import filelock
+
+_OUTWAIT_A_LISTING_S = 0.2  # `is_claimed` holds a test's lock for an instant
 _DAY = "substr(started_at, 1, 10)"  # as in the index
 _LARGEST_ID = 2**63 - 1
 _json = partial(json_text, indent=None)
@@ -98,13 +104,8 @@ class Records(People):
     @contextmanager
     def claim(self, test_id: int) -> Iterator[None]:
         """Hold this while running a test, so that nobody else does. A crash lets go of it."""
-        import filelock
-
-        lock = filelock.FileLock(f"{self.path}.test-{test_id}.lock", mode=0o600, thread_local=False)
-        try:
-            lock.acquire(blocking=False)
-        except filelock.Timeout:
-            raise InputError(f"test {test_id} is being run by another program: stop it there first") from None
+        if not (lock := self._lock(test_id, _OUTWAIT_A_LISTING_S)):
+            raise InputError(f"test {test_id} is being run by another program: stop it there first")
         try:
             yield
         finally:
@@ -112,7 +113,25 @@ class Records(People):
         # Removing a lock that another program is about to take is harmless only once the test is over.
         with suppress(OSError, InputError):
             if self.test(test_id).status == "finished":
-                Path(lock.lock_file).unlink()
+                self._lock_path(test_id).unlink()
+
+    def is_claimed(self, test_id: int) -> bool:
+        if not self._lock_path(test_id).exists():
+            return False
+        if lock := self._lock(test_id, 0):
+            lock.release()
+        return not lock
+
+    def _lock_path(self, test_id: int) -> Path:
+        return Path(f"{self.path}.test-{test_id}.lock")
+
+    def _lock(self, test_id: int, wait_s: float) -> "filelock.BaseFileLock | None":
+        import filelock
+
+        lock = filelock.FileLock(self._lock_path(test_id), mode=0o600, thread_local=False)
+        with suppress(filelock.Timeout):
+            lock.acquire(wait_s)
+        return lock if lock.is_locked else None
 
     def import_tests(self, tests: Iterable[FinishedTest], day: str, place: str = "") -> list[int]:
         """Store a box's batch, all or nothing, and give the numbers of the tests that were new.
@@ -162,7 +181,7 @@ class Records(People):
         day: str | None = None,
         limit: int | None = None,
     ) -> list[Listing]:
-        """The tests that match, newest first. `day` is YYYY-MM-DD."""
+        """The tests that match, newest first. `day` is YYYY-MM-DD. One whose program died is "paused"."""
         filters = {
             "person": person and checked_id(person),
             "kind": kind,
@@ -178,7 +197,12 @@ class Records(People):
             [*filters.values(), -1 if limit is None else limit],
         )
         rows = [[*fields, bool(simulated)] for *fields, simulated in rows]
-        return [Listing(*row) for row in rows]
+        return [
+            replace(test, status="paused")
+            if test.status == "running" and not self.is_claimed(test.id)
+            else test
+            for test in starmap(Listing, rows)
+        ]
 
     def _row(self, test_id: int) -> Any:
         columns = "kind, person, started_at, status, settings, box, calibration, simulated, place"

@@ -134,8 +134,10 @@ with records.claim(test_id):
 """
     with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as child:
         seen = [child.stdout.readline() for _ in range(20)]
+        assert records.tests()[0].status == "running"
         child.kill()
         count = len(seen + child.stdout.readlines())
+    assert records.tests()[0].status == "paused"
     with records.claim(1):
         answers = [trial.answer for trial in records.test(1).answered]
     assert answers in (list(range(count)), list(range(count + 1)))

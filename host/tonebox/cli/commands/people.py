@@ -144,4 +144,4 @@ def delete(person_id: str, yes: bool) -> None:
         left = records.delete_person(person.id)
     say(f"Erased {what}. Backups, reports and exports made earlier still hold them.")
     for copy in left:
-        say(f"So may {copy}, which a restore set aside.")
+        say(f"So may {copy}, which a restore or a sync set aside.")
