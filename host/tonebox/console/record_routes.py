@@ -1,6 +1,9 @@
 """What the pages ask of the records. None of it waits for the box."""
 
+import datetime
+import tempfile
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 from flask import Blueprint, Response, request
@@ -8,10 +11,11 @@ from flask import Blueprint, Response, request
 from tonebox.console.requests import DRAWING, download, field, report_response
 from tonebox.exports import export_text
 from tonebox.kinds import kind_named
-from tonebox.records import Listing, Person, Record, Records
+from tonebox.records import Listing, Person, Record, Records, back_up, home_folder
 from tonebox.records.lists import parse_people
 from tonebox.reports import figure_svg, report_for
 from tonebox.screening import screening_day
+from tonebox_shared.errors import InputError
 
 routes = Blueprint("records", __name__)
 
@@ -69,6 +73,23 @@ def edit_person() -> dict[str, Any]:
     changes = {name: field(name, str) for name in ("name", "birth_date", "group", "notes")}
     with Records() as records:
         return asdict(records.edit_person(field("id", str), **changes))
+
+
+@routes.post("/api/person/delete")
+def delete_person() -> dict[str, Any]:
+    person_id = field("id", str)
+    with Records() as records:
+        if any(records.is_claimed(test.id) for test in records.tests(person_id)):
+            raise InputError("a test of theirs is under way: end it first")
+        return {"left": [str(path) for path in records.delete_person(person_id)]}
+
+
+@routes.get("/api/backup")
+def backup() -> Response:
+    # Beside the records, so that no copy of them lands on another disk.
+    with tempfile.TemporaryDirectory(dir=home_folder()) as folder:
+        back_up(copy := Path(folder, f"tonebox-{datetime.date.today()}.sqlite"))
+        return download(copy.read_bytes(), copy.name)
 
 
 @routes.get("/api/tests")

@@ -6,6 +6,9 @@ import pytest
 from playwright.sync_api import expect
 from pypdf import PdfReader
 
+from tonebox.console.server import Console
+from tonebox.console.station import Station
+from tonebox.console.words import read_words
 from tonebox.records import Person, Records
 from tonebox_hil.nurse import Nurse, Patient
 
@@ -84,6 +87,43 @@ def test_from_a_new_person_to_a_printed_audiogram_by_keyboard_alone(page, inspec
     use(page.get_by_role("link", name="Back"))
     expect(page.get_by_role("link", name="Audiogram 1")).to_be_visible()
     assert page.locator("img[src=x]").count() == 0
+
+
+def test_a_person_is_backed_up_and_deleted_but_not_in_the_middle_of_a_test(page, inspect):
+    def delete():
+        page.get_by_role("link", name="People").click()
+        page.get_by_role("link", name="007").click()
+        button(page, "Delete").click()
+        expect(button(page, "Cancel")).to_be_focused()
+        inspect(page, "delete")
+        button(page, "Delete for good").click()
+
+    choose_person(page, wearer="you")
+    button(page, "Audiogram").click()
+    expect(page.locator("#test-state")).to_have_text("Ready")
+    delete()
+    expect(page.locator("#message")).to_contain_text("under way")
+    page.get_by_role("link", name="Test under way").click()
+    button(page, "End").click()
+    page.get_by_role("link", name="People").click()
+    with page.expect_download() as download:
+        page.get_by_role("link", name="save a backup").click()
+    delete()
+    expect(page.locator("#message")).to_have_text("007 was deleted.")
+    expect(page.locator("#found-note")).to_have_text("Nobody found.")
+    inspect(page, "deleted")
+    with Records() as records, Records(download.value.path()) as backup:
+        assert (records.tests(), [test.person for test in backup.tests()]) == ([], ["007"])
+
+
+def test_an_uncalibrated_box_sends_the_operator_to_a_screen_and_not_to_a_terminal(browser):
+    with Console(Station("emulator://?calibrated=0"), read_words()) as console, browser.new_page() as page:
+        page.goto(console.address)
+        choose_person(page)
+        button(page, "Audiogram").click()
+        expect(page.locator("#message")).to_have_text(
+            "An audiogram needs a calibrated box: open Calibration."
+        )
 
 
 def test_loudness_is_rated_on_the_listeners_screen(page, inspect):

@@ -29,6 +29,7 @@ function showBox({ fault, serial, simulated, calibration, overdue }) {
 const about = await get("/api/about");
 $("#listener-link").href = about.listener_path;
 $("#words-link").href = address("/api/words.csv");
+$("#backup-link").href = address("/api/backup");
 $("#profile").value = about.profile_hz.join();
 calibrate.offer(about.transducers);
 stopOnEscape(document, complain);

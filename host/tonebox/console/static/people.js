@@ -86,6 +86,10 @@ onClick("#watch", async () => {
 });
 onClick("#add-person", () => edit(null));
 onClick("#edit-person", () => edit(person));
+onClick("#delete-person", () => {
+  setText("#delete-title", `Delete ${person.name ? `${person.name} (${person.id})` : person.id}?`);
+  $("#delete-dialog").showModal();
+});
 onClick("#import-people", () => $("#import-dialog").showModal());
 for (const button of $$("dialog .cancel")) button.onclick = () => button.closest("dialog").close();
 
@@ -98,6 +102,15 @@ onSubmit("#person-form", async (fields) => {
   } catch (error) {
     setText("#person-form-fault", error.message);
   }
+});
+
+onSubmit("#delete-form", async () => {
+  $("#delete-dialog").close();
+  const { id } = person;
+  const { left } = await post("/api/person/delete", { id });
+  history.replaceState(null, "", "#people");
+  await open();
+  tell(`${id} was deleted` + (left.length ? `, but may still be in ${left.join(" and ")}` : ""), left.length > 0);
 });
 
 onSubmit("#import-form", ({ file, dates }) => {

@@ -11,8 +11,11 @@ export const KINDS = {
   pitch: "Pitch game",
 };
 
+// Refusals are worded for the terminal. These remedies have a screen here.
+const SCREEN_FOR = { "run `tonebox calibrate`": "open Calibration", "run `tonebox sync`": "sync under Screening day" };
+
 export function tell(text = "", fault = false) {
-  $("#message").textContent = sentence(text);
+  $("#message").textContent = sentence(text.replace(/run `tonebox \w+`/, (remedy) => SCREEN_FOR[remedy] ?? remedy));
   $("#message").className = fault ? "warning" : "news";
 }
 
