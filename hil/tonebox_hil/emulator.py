@@ -2,6 +2,7 @@
 
 import base64
 import dataclasses
+import shutil
 import tempfile
 import threading
 import time
@@ -24,12 +25,20 @@ from tonebox_hil.earphone import Earphone
 from tonebox_hil.recording import Recording
 from tonebox_hil.screen import Screen
 from tonebox_shared.checks import one_of
+from tonebox_shared.errors import InputError
 from tonebox_shared.protocol import CALIBRATION_FILE, seal, to_json
 
 Tap = Callable[[int, np.ndarray], None]  # gets the time in us of the first frame, and the frames
 
 _SLICE_US = 50_000
 BY_NAME: "weakref.WeakValueDictionary[str, Emulator]" = weakref.WeakValueDictionary()
+
+
+def _found(program: str) -> str:
+    """Absolute, since the board's process starts in its flash."""
+    if not (path := shutil.which(program)):
+        raise InputError(f"there is no MicroPython at {program}: give the path of its program")
+    return str(Path(path).absolute())
 
 
 class Emulator:
@@ -66,7 +75,7 @@ class Emulator:
         self.url = f"emulator://{id(self):x}"
         BY_NAME[f"{id(self):x}"] = self
         self._rng = Random(seed)
-        self._micropython = micropython
+        self._micropython = micropython and _found(micropython)
         self._config = dataclasses.asdict(self.chip) | {"display": has_display, "serial": serial}
         self._bus, self._screen = Bus(self.chip.clock_ppm, self.hazards), Screen()
         self._contacts: list[tuple[int, int, bool]] = []  # to come: time, pin, closed

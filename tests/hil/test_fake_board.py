@@ -1,11 +1,14 @@
 """Careless firmware must go wrong on the fake board as it would on a real one."""
 
 import textwrap
+from pathlib import Path
 
 import numpy as np
 import pytest
 
+from tonebox.box import Box
 from tonebox_hil.emulator import Emulator
+from tonebox_shared.errors import InputError
 
 PREAMBLE = """
 import select, sys, time
@@ -77,3 +80,11 @@ def test_standard_input_holds_512_bytes(run):
 def test_the_word_clock_must_follow_the_bit_clock(run):
     program = "I2S(0, sck=Pin(2), ws=Pin(5), sd=Pin(3), mode=1, bits=32, format=1, rate=48000, ibuf=8192)"
     assert "invalid ws" in run(program)[0].hazards[0]
+
+
+def test_micropython_is_found_by_a_relative_path_and_a_wrong_one_is_named(micropython, monkeypatch):
+    monkeypatch.chdir(Path(micropython).parent)
+    with Box("emulator://?micropython=./micropython") as box:
+        assert box.calibration
+    with pytest.raises(InputError, match="no MicroPython at bin/nothing"):
+        Box("emulator://?micropython=bin/nothing")
