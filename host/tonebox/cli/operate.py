@@ -20,7 +20,7 @@ from tonebox.cli.output import print_json, print_table, print_text, progress, sa
 from tonebox.kinds import Settings, kind_named
 from tonebox.records import Record, Records
 from tonebox.records.model import checked_id
-from tonebox.reports import Facts, Paragraph, Table, check_report_path, notices_for, report_for, write_report
+from tonebox.reports import Facts, Paragraph, Table, notices_for, report_for, write_report
 from tonebox.runner import Run
 from tonebox_shared.errors import InputError
 
@@ -41,8 +41,6 @@ def run_test(
     as_json: bool = False,
 ) -> Record:
     """Run a new test, or with `resume` a stored one, and show its result."""
-    if report:
-        check_report_path(report)
     with Box(port) as box, Records() as records:
         record = run_on(box, records, kind, settings, person, resume)
     show_result(record, report, as_json)

@@ -2,11 +2,25 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import click
 
+
+class _ReportPath(click.Path):
+    """A wrong name is refused at once, and not after a whole test."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        from tonebox.reports import check_report_path
+
+        path: Any = super().convert(value, param, ctx)
+        check_report_path(path)
+        return path
+
+
 INPUT_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 OUTPUT_FILE = click.Path(dir_okay=False, path_type=Path)
+REPORT_FILE = _ReportPath(dir_okay=False, path_type=Path)
 
 port_option = click.option(
     "--port", help="A device, a pyserial URL, or `emulator`. Without it, the attached box is found."
@@ -16,7 +30,7 @@ _person_option = click.option("--person", help="The ID of the person in the reco
 _resume_option = click.option(
     "--resume", type=int, metavar="TEST", help="Go on with an unfinished test, with its own settings."
 )
-report_option = click.option("--report", type=OUTPUT_FILE, help="Write the report here (.html or .pdf).")
+report_option = click.option("--report", type=REPORT_FILE, help="Write the report here (.html or .pdf).")
 seed_option = click.option("--seed", type=click.IntRange(min=0), help="Makes the random choices repeatable.")
 
 

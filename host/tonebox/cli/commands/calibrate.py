@@ -45,12 +45,9 @@ def command(
 ) -> None:
     """Calibrate the box with a sound level meter, or a microphone."""
     from tonebox.box import Box
-    from tonebox.reports import check_report_path
 
     if show and restore:
         raise click.UsageError("give --show or --restore, not both")
-    if report:
-        check_report_path(report)
     with Box(port) as box:
         outcome: dict[str, Any] = {}
         if not show:

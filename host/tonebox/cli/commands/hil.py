@@ -49,14 +49,12 @@ def command(
     """Check a box's sound and keys against their limits. Exits with 1 if a check fails."""
     from tonebox.cli.output import print_json, print_table, print_text, progress, say
     from tonebox.files import write_file
-    from tonebox.reports import check_report_path, write_report
+    from tonebox.reports import write_report
     from tonebox_hil import conformance
 
     def ask(request: str) -> None:
         click.confirm(f"{request} Ready?", abort=True, err=True)
 
-    if report:
-        check_report_path(report)
     names = conformance.checks_named(only)
     with conformance.open_rig(
         port,

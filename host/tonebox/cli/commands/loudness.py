@@ -118,10 +118,8 @@ def fit(
     from tonebox.loudness.norms import shipped
     from tonebox.loudness.report import table
     from tonebox.loudness.study import Study
-    from tonebox.reports import check_report_path, write_report
+    from tonebox.reports import write_report
 
-    if report:
-        check_report_path(report)
     study = Study(
         read_trials(file, listener, run_label), method, read_catalog(catalog) if catalog else shipped()
     )
@@ -160,7 +158,7 @@ def fit(
 @_catalog_option
 @click.option("--seed", type=click.IntRange(min=0), default=0)
 @click.option(
-    "--report", "--plot", "report", type=options.OUTPUT_FILE, help="Write the plot here (.html or .pdf)."
+    "--report", "--plot", "report", type=options.REPORT_FILE, help="Write the plot here (.html or .pdf)."
 )
 @options.json_option
 def simulate(
@@ -182,11 +180,9 @@ def simulate(
     from tonebox.loudness import simulation
     from tonebox.loudness.files import read_catalog
     from tonebox.loudness.norms import shipped
-    from tonebox.reports import check_report_path, write_report
+    from tonebox.reports import write_report
     from tonebox_hil.loudness_models import varied_models
 
-    if report:
-        check_report_path(report)
     chosen_hz = _chosen_hz(frequencies_hz, profile)
     designs = simulation.designs(procedures, method, lengths, len(chosen_hz))
     people = varied_models(listeners, seed, hearing)

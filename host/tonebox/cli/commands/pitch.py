@@ -47,12 +47,9 @@ def play(
     from tonebox.files import write_csv
     from tonebox.pitch.speakers import Speakers
     from tonebox.records import Records
-    from tonebox.reports import check_report_path
 
     if speakers and port:
         raise click.UsageError("give --speakers or --port, not both")
-    if report:
-        check_report_path(report)
     # Nobody can hear an emulator that this command starts, or reach its keys.
     unseen = (port or "").partition("?")[0] in ("emulator", "emulator://")
     with Speakers() if speakers else Box(port) as box, Records() as records:
@@ -88,12 +85,10 @@ def analyse(
     from tonebox.cli.output import print_json, print_text, say
     from tonebox.pitch.words import findings
     from tonebox.records import Records
-    from tonebox.reports import check_report_path, write_report
+    from tonebox.reports import write_report
 
     if sum(map(bool, [file, person, test_ids])) > 1:
         raise click.UsageError("give one of FILE, --person and --test")
-    if report:
-        check_report_path(report)
     if file:
         answers = pitch.read_answers(file)
     else:

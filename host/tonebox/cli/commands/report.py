@@ -2,24 +2,23 @@ from pathlib import Path
 
 import click
 
-from tonebox.cli.options import OUTPUT_FILE, json_option
+from tonebox.cli.options import REPORT_FILE, json_option
 
 
 @click.command("report")
 @click.argument("test_id", metavar="[TEST]", type=int, required=False)
-@click.option("--out", "-o", type=OUTPUT_FILE, help="An .html or .pdf file; KIND-TEST.html by default.")
+@click.option("--out", "-o", type=REPORT_FILE, help="An .html or .pdf file; KIND-TEST.html by default.")
 @json_option
 def command(test_id: int | None, out: Path | None, as_json: bool) -> None:
     """Write the report of a stored test, by default the newest."""
     from tonebox.cli.listings import matching_ids
     from tonebox.cli.output import print_json, print_text
     from tonebox.records import Records
-    from tonebox.reports import check_report_path, report_for, write_report
+    from tonebox.reports import report_for, write_report
 
     with Records() as records:
         record = records.test(matching_ids(records, newest_only=True)[0] if test_id is None else test_id)
     out = out or Path(f"{record.kind}-{record.id}.html")
-    check_report_path(out)
     write_report(report_for(record), out)
     if as_json:
         print_json({"test": record.id, "report": out, "simulated": record.simulated})

@@ -60,12 +60,9 @@ def command(
     from tonebox.kinds import kind_named
     from tonebox.records import Records
     from tonebox.records.model import checked_id
-    from tonebox.reports import check_report_path
     from tonebox.screening import box_protocol, current_check
     from tonebox_shared.errors import InputError
 
-    if report:
-        check_report_path(report)
     person = None if person is None else checked_id(person)
     with Box(port) as box, Records() as records:
         if (
@@ -134,12 +131,10 @@ def day(
     from tonebox.cli.output import print_json, print_table, print_text
     from tonebox.files import write_csv
     from tonebox.records import Records
-    from tonebox.reports import Table, check_report_path, write_report
+    from tonebox.reports import Table, write_report
     from tonebox.screening import screening_day
     from tonebox.sync import past_day
 
-    if report:
-        check_report_path(report)
     with Records() as records:
         screenings = screening_day(records, date and past_day(date), place)
     summary = screenings.summary()

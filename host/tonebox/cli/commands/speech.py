@@ -130,7 +130,7 @@ def srt(factors: str | None, report: Path | None, as_json: bool, **source: Any) 
     from tonebox import speech
     from tonebox.speech.result_tables import srt_table
 
-    scores = _scores(report, **source)
+    scores = _scores(**source)
     tracks = speech.srt(scores, _names(factors))
     fields = {
         "tracks": [t.fields() for t in tracks],
@@ -162,7 +162,7 @@ def anova(
     from tonebox import speech
     from tonebox.speech.result_tables import anova_tables
 
-    scores = _scores(report, **source)
+    scores = _scores(**source)
     result = speech.anova(scores, _names(factors), method=method, unit=unit)
     _show(result.fields(), anova_tables(result), as_json)
     _write(report, scores, anova=result)
@@ -207,7 +207,7 @@ def model(
     from tonebox import speech
     from tonebox.speech.result_tables import headlines, model_tables
 
-    scores = _scores(report, file, tests, stored)
+    scores = _scores(file, tests, stored)
     result = speech.model(scores, seed=seed or 0, progress=_with_bar, **choices)
     _show(result.fields(), model_tables(result), as_json, *headlines(result))
     _write(report, scores, model=result)
@@ -226,14 +226,11 @@ def _with_bar(samples: range) -> Iterator[int]:
             update(sample + 1)
 
 
-def _scores(report: Path | None, file: Path | None, tests: tuple[int, ...], stored: bool) -> Scores:
+def _scores(file: Path | None, tests: tuple[int, ...], stored: bool) -> Scores:
     from tonebox import speech
-    from tonebox.reports import check_report_path
 
     if [bool(file), bool(tests), stored].count(True) != 1:
         raise click.UsageError("give a file of scores, or --test, or --stored")
-    if report:
-        check_report_path(report)
     if file:
         return speech.read_scores(file)
     from tonebox.records import Records
