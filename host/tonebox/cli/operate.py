@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 import click
 
@@ -32,19 +32,18 @@ _INPUT_ENDED = "the test needs an operator, and the input has ended"
 
 def run_test(
     kind: str,
-    settings: Settings,
     *,
     port: str | None,
-    person: str | None = None,
-    resume: int | None = None,
-    report: Path | None = None,
-    as_json: bool = False,
-) -> Record:
-    """Run a new test, or with `resume` a stored one, and show its result."""
+    person: str | None,
+    resume: int | None,
+    report: Path | None,
+    as_json: bool,
+    **settings: Any,
+) -> None:
+    """Run a new test, or with `resume` a stored one, and show its result. It takes `running_options`."""
     with Box(port) as box, Records() as records:
         record = run_on(box, records, kind, settings, person, resume)
     show_result(record, report, as_json)
-    return record
 
 
 def run_on(

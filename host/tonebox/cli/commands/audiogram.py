@@ -1,4 +1,3 @@
-from pathlib import Path
 from typing import Any
 
 import click
@@ -26,15 +25,7 @@ from tonebox.cli import options
     "--max-level", "max_level_db_hl", type=float, metavar="DB_HL", help="Stay below what the box can play."
 )
 @options.running_options
-def command(
-    frequencies_hz: tuple[float, ...],
-    person: str | None,
-    port: str | None,
-    resume: int | None,
-    report: Path | None,
-    as_json: bool,
-    **settings: Any,
-) -> None:
+def command(frequencies_hz: tuple[float, ...], **settings: Any) -> None:
     """Measure hearing thresholds by air conduction.
 
     \b
@@ -46,5 +37,4 @@ def command(
     """
     from tonebox.cli.operate import run_test
 
-    settings["frequencies_hz"] = list(frequencies_hz) or None
-    run_test("audiogram", settings, port=port, person=person, resume=resume, report=report, as_json=as_json)
+    run_test("audiogram", frequencies_hz=list(frequencies_hz) or None, **settings)

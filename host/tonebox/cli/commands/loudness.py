@@ -64,9 +64,6 @@ def run(
     catalog: Path | None,
     person: str | None,
     port: str | None,
-    resume: int | None,
-    report: Path | None,
-    as_json: bool,
     **settings: Any,
 ) -> None:
     """Test a listener, who rates tones on the keys of the box."""
@@ -88,7 +85,7 @@ def run(
         "max_level_db_spl": max_level,
         "catalog": read_catalog(catalog).fields() if catalog else None,
     }
-    run_test("loudness", settings, port=port, person=person, resume=resume, report=report, as_json=as_json)
+    run_test("loudness", port=port, person=person, **settings)
 
 
 @command.command()

@@ -76,7 +76,8 @@ def command(
                 )
             settings |= custom.fields()
         resuming_check = resume is not None and records.test(resume).kind == "listening-check"
-        if resume is None and (check or (check is None and not current_check(records, box, settings))):
+        last_check = current_check(records, box, settings)
+        if resume is None and (check or (check is None and not last_check)):
             room = run_on(box, records, "listening-check", settings)
             if room.status != "finished":
                 raise InputError("the listening check was stopped, so nobody was screened")
@@ -84,7 +85,8 @@ def command(
             say(
                 "\n".join([*(failure or ["The listening check passed."]), "Now the person to be screened.\n"])
             )
-        settings["listening_check"] = current_check(records, box, settings)
+            last_check = current_check(records, box, settings)
+        settings["listening_check"] = last_check
         record = run_on(
             box, records, "listening-check" if resuming_check else "screening", settings, person, resume
         )

@@ -80,14 +80,7 @@ def command() -> None:
 )
 @options.running_options
 def run(
-    labels: tuple[str, ...],
-    lists: tuple[str, ...],
-    port: str | None,
-    person: str | None,
-    resume: int | None,
-    report: Path | None,
-    as_json: bool,
-    **settings: Any,
+    labels: tuple[str, ...], lists: tuple[str, ...], port: str | None, resume: int | None, **settings: Any
 ) -> None:
     """Find an SRT on the box. MATERIAL is a folder of WAV files with a table of their texts."""
     from tonebox.cli.operate import run_test
@@ -101,7 +94,7 @@ def run(
     with ExitStack() as stack:
         if port == "emulator":
             port = stack.enter_context(_emulator_with_listener(settings, resume))
-        run_test("speech", settings, port=port, person=person, resume=resume, report=report, as_json=as_json)
+        run_test("speech", port=port, resume=resume, **settings)
 
 
 @contextmanager
