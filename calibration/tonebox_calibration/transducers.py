@@ -3,10 +3,12 @@
 Reference levels are the ISO 389 values as quoted in makers' manuals, 29 CFR 1910.95 and openMHA.
 """
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
+
+AUDIOMETRIC_HZ = (125, 250, 500, 750, 1000, 1500, 2000, 3000, 4000, 6000, 8000)
+CLINICAL_OFFSET_DB = 2.5  # a clinical threshold lies this far above the level heard half of the time
 
 Style = Literal["supra-aural", "circumaural", "insert"]
 
@@ -22,8 +24,7 @@ class Transducer:
 
 
 def _levels(*levels_db_spl: float | None) -> dict[int, float]:
-    frequencies_hz = (125, 250, 500, 750, 1000, 1500, 2000, 3000, 4000, 6000, 8000)
-    return {f: level for f, level in zip(frequencies_hz, levels_db_spl, strict=True) if level is not None}
+    return {f: level for f, level in zip(AUDIOMETRIC_HZ, levels_db_spl, strict=True) if level is not None}
 
 
 _HDA_200 = _levels(30.5, 18.0, 11.0, 6.0, 5.5, 5.5, 4.5, 2.5, 9.5, 17.0, 17.5)
@@ -71,13 +72,14 @@ TRANSDUCERS = (
 
 def find_transducer(name: str) -> Transducer | None:
     """The known earphone of this name, whatever its letter case, spaces and hyphens."""
-    wanted = _plain(name)
+    wanted = plain_name(name)
     wanted = "tdh4950" if wanted in ("tdh49", "tdh50") else wanted
-    return next((transducer for transducer in TRANSDUCERS if _plain(transducer.name) == wanted), None)
+    return next((transducer for transducer in TRANSDUCERS if plain_name(transducer.name) == wanted), None)
 
 
-def _plain(name: str) -> str:
-    return re.sub(r"[\W_]", "", name).casefold()
+def plain_name(name: str) -> str:
+    """The same for any letter case, spaces and hyphens."""
+    return "".join(filter(str.isalnum, name.casefold()))
 
 
 def interaural_attenuation_db(name: str) -> int:

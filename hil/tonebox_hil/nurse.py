@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tonebox_calibration.transducers import CLINICAL_OFFSET_DB
 from tonebox_hil.ears import Percept
 from tonebox_hil.emulator import Emulator
 from tonebox_hil.listener import Listener
@@ -13,7 +14,6 @@ from tonebox_shared.calibration import Calibration
 from tonebox_shared.keypad import BUTTON, ENTER
 from tonebox_shared.screening import COULD_NOT_TEST, PASS, REFER
 
-_CLINICAL_OFFSET_DB = 2.5  # a clinical threshold lies this far above the level heard half of the time
 _LONGEST_SWEEP_S = 300
 _RESULTS = tuple(result.upper() for result in (PASS, REFER, COULD_NOT_TEST))
 
@@ -29,7 +29,7 @@ class Audiogram:
     def threshold_db_spl(self, ear: str, frequency_hz: float) -> float:
         nearest_hz = round(min(self.calibration.frequencies_hz, key=lambda hz: abs(hz - frequency_hz)))
         level_db_hl = self.thresholds_db_hl.get((ear, nearest_hz), self.elsewhere_db_hl)
-        return level_db_hl - _CLINICAL_OFFSET_DB + self.calibration.reference_at(nearest_hz)
+        return level_db_hl - CLINICAL_OFFSET_DB + self.calibration.reference_at(nearest_hz)
 
 
 class Patient(Listener):

@@ -7,8 +7,8 @@ import numpy as np
 
 from tonebox.audiometry import Audiogram, Tone
 from tonebox.audiometry.plan import Point
-from tonebox.audiometry.posterior import CLINICAL_OFFSET_DB
 from tonebox.audiometry.procedure import Procedure
+from tonebox_calibration.transducers import CLINICAL_OFFSET_DB
 from tonebox_shared.presentation import other_ear
 
 

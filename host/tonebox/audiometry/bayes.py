@@ -6,8 +6,9 @@ import numpy as np
 
 from tonebox.audiometry.audiogram import RETEST_TOLERANCE_DB, Audiogram, Retest, Threshold
 from tonebox.audiometry.plan import HIGHEST_DB_HL, LOWEST_DB_HL, OPEN_DB_HL, Plan, Point, Tone, Trial
-from tonebox.audiometry.posterior import CLINICAL_OFFSET_DB, GRID_DB_HL, Posterior, chance_heard
+from tonebox.audiometry.posterior import GRID_DB_HL, Posterior, chance_heard
 from tonebox.audiometry.procedure import Procedure
+from tonebox_calibration.transducers import CLINICAL_OFFSET_DB
 
 _LEAST_GAIN_DB2 = 2.5  # a tone that would remove less variance is not worth the listener's time,
 _PRECISE_DB = 4.2  # once the threshold's standard deviation is down to this

@@ -12,7 +12,7 @@ from tonebox.audiometry.manual import COMMANDS, Manual, parse_action
 from tonebox.audiometry.plan import EARS, FREQUENCIES_HZ, HIGHEST_DB_HL, HIGHEST_MASKER_DB_HL, Tone
 from tonebox.audiometry.report import audiogram_report
 from tonebox.kinds import Cue, Kind, Procedure, Settings
-from tonebox_calibration.transducers import masker_offset_db
+from tonebox_calibration.transducers import AUDIOMETRIC_HZ, masker_offset_db
 from tonebox_shared.checks import one_of
 from tonebox_shared.errors import InputError
 from tonebox_shared.presentation import AUDIOMETRY_RAMP_MS, PULSE_MS, Presentation, Response
@@ -28,7 +28,6 @@ if TYPE_CHECKING:
     from tonebox_shared.calibration import Calibration
 
 SIGNALS = ("tone", "pulsed", "warble")
-_MANUAL_HZ = (125, 250, 500, 750, 1000, 1500, 2000, 3000, 4000, 6000, 8000)
 _DURATION_MS = 5 * PULSE_MS + AUDIOMETRY_RAMP_MS  # three whole pulses
 _WINDOW_MS = 2500
 _GAP_MS = (1000, 3000)
@@ -142,7 +141,7 @@ class AudiogramKind(Kind):
 def _usual_frequencies_hz(procedure: str, calibration: Calibration) -> list[int]:
     """Those that have a reference level."""
     references = dict(zip(calibration.frequencies_hz, calibration.reference_db_spl, strict=True))
-    usual_hz = _MANUAL_HZ if procedure == "manual" else FREQUENCIES_HZ
+    usual_hz = AUDIOMETRIC_HZ if procedure == "manual" else FREQUENCIES_HZ
     if known_hz := [f for f in usual_hz if references.get(f) is not None]:
         return known_hz
     raise InputError("the calibration has no reference levels, so no dB HL: calibrate audiometric earphones")

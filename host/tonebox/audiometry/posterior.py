@@ -13,9 +13,9 @@ import numpy as np
 
 from tonebox.audiometry.plan import Point, Trial
 from tonebox.audiometry.prior import prior_over
+from tonebox_calibration.transducers import CLINICAL_OFFSET_DB
 
 GRID_DB_HL = np.arange(-40.0, 172, 2)
-CLINICAL_OFFSET_DB = 2.5  # Hughson-Westlake lands this far above the level heard half of the time
 
 _SCALES_DB = {1.6: 0.3, 2.3: 0.45, 3.4: 0.2, 5.0: 0.05}  # of the logistic, with their prior weights
 _FALSE_ALARMS = {0.015: 0.75, 0.06: 0.2, 0.2: 0.05}

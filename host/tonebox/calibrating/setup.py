@@ -6,14 +6,12 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from tonebox_calibration.readings import WEIGHTINGS
-from tonebox_calibration.transducers import TRANSDUCERS, find_transducer
+from tonebox_calibration.transducers import AUDIOMETRIC_HZ, TRANSDUCERS, find_transducer, plain_name
 from tonebox_shared.calibration import Calibration
 from tonebox_shared.checks import one_of
 from tonebox_shared.errors import InputError
 from tonebox_shared.levels import DEFAULT_CEILING_DB_SPL
 from tonebox_shared.presentation import EARS
-
-AUDIOMETRIC_HZ = (125, 250, 500, 750, 1000, 1500, 2000, 3000, 4000, 6000, 8000)
 
 
 @dataclass
@@ -103,8 +101,3 @@ class Setup:
             "serials": dict(self.serials),
             "ceiling_db_spl": self.ceiling_db_spl,
         }
-
-
-def plain_name(name: str) -> str:
-    """The same for any letter case, spaces and hyphens."""
-    return "".join(filter(str.isalnum, name.casefold()))

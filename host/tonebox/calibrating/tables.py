@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from tonebox.calibrating.setup import plain_name
 from tonebox.files import write_csv
 from tonebox.tables import Table, read_table
 from tonebox_calibration.readings import Measurements, Reading
+from tonebox_calibration.transducers import plain_name
 from tonebox_shared.errors import InputError
 from tonebox_shared.presentation import HIGHEST_HZ, LOWEST_HZ
 

@@ -13,6 +13,7 @@ import numpy as np
 
 from tonebox.loudness.bayes.population import Population
 from tonebox.loudness.bayes.responses import ATTENTIVE_HABITS, CARELESS_HABITS
+from tonebox_calibration.transducers import CLINICAL_OFFSET_DB
 from tonebox_shared.mcpf import BOUNDARIES
 
 
@@ -44,7 +45,6 @@ HABIT_PRIORS = np.array([CARELESS_HABITS if t.careless else ATTENTIVE_HABITS for
 # People stray from a smoothed profile by about 5 dB rms, more at soft boundaries than at loud ones.
 _PERSONAL_DB = np.geomspace(6.5, 3.2, BOUNDARIES)
 _PERSONAL_REACH = 4.0  # in boundaries
-_CLINICAL_OFFSET_DB = 2.5  # a clinical threshold lies this far above the level heard half of the time
 _DEAF_DB_SPL = 110
 _DEAF_SPREAD_DB = 35
 _RECRUITED_DB = 12  # a loss changes nothing this far above "too loud"
@@ -77,7 +77,7 @@ class Prior:
         thresholds = slice(size, None, BOUNDARIES)
         noise = np.array([t.audiogram_db**2 * np.eye(len(self._audiogram_db_spl)) for t in EAR_TYPES])
         spread = covariance[:, thresholds, thresholds] + noise
-        surprise = np.array(list(self._audiogram_db_spl.values())) - _CLINICAL_OFFSET_DB - mean[:, thresholds]
+        surprise = np.array(list(self._audiogram_db_spl.values())) - CLINICAL_OFFSET_DB - mean[:, thresholds]
         precision = np.linalg.inv(spread)
         gain = covariance[:, :size, thresholds] @ precision
         misfit = np.einsum("ci,cij,cj->c", surprise, precision, surprise) + np.linalg.slogdet(spread)[1]
